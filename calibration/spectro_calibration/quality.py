@@ -1,0 +1,59 @@
+"""Checks on a site's frames. Each raises `RetakeError` with the cause and the remedy."""
+
+import numpy as np
+
+from spectro_core.arrays import BoolArray, FloatArray
+from spectro_core.calibration import Recipe
+from spectro_core.errors import RetakeError
+
+# In units of the frames' own noise; shot noise does not reach it.
+_SPIKE_NOISE_UNITS = 9.0
+# Keeps the noise scale of unlit pixels, where read noise rules, from falling to zero.
+_NOISE_FLOOR_COUNTS = 200.0
+
+
+def check_saturation(raw: FloatArray, saturation_counts: float) -> None:
+    """Judge raw frames: an average or a dark subtraction would hide the clipping."""
+    if raw.max() >= saturation_counts:
+        raise RetakeError("The detector saturated. Tilt the probe away from glare and press again.")
+
+
+def check_room_light(stray_counts: float, signal_counts: float, recipe: Recipe) -> None:
+    if stray_counts > recipe.max_room_light * max(signal_counts, _NOISE_FLOOR_COUNTS):
+        raise RetakeError("Room light reached the probe. Dim the lights and press again.")
+
+
+def check_signal(values: FloatArray, recipe: Recipe) -> None:
+    if not values.mean() >= recipe.min_signal:
+        raise RetakeError("Too little light came back. Touch the probe to the tissue and press.")
+
+
+def check_movement(brightness: FloatArray, recipe: Recipe) -> None:
+    if np.ptp(brightness) > recipe.max_movement * brightness.mean():
+        raise RetakeError("The probe moved. Hold it still and press again.")
+
+
+def usable_pulses(peaks: FloatArray, calibrated_peak: float, recipe: Recipe) -> BoolArray:
+    """Mark the pulses whose reference is neither missing, weak nor saturated."""
+    usable = peaks >= recipe.min_pulse * calibrated_peak
+    if 4 * usable.sum() >= 3 * usable.size:
+        return usable
+    if np.isnan(peaks).sum() > (peaks < recipe.min_pulse * calibrated_peak).sum():
+        raise RetakeError("The reference channel saturated. Attenuate it and calibrate again.")
+    raise RetakeError("The laser pulses were weak or missing. Check the laser and its fibres.")
+
+
+def spike_free(signal: FloatArray) -> BoolArray:
+    """Mark the frames, (frames, pixels), that no cosmic ray struck."""
+    brightness = signal.mean(axis=1, keepdims=True)
+    if len(signal) < 3 or brightness.min() <= 0:
+        return np.ones(len(signal), dtype=bool)
+    shapes = signal / brightness
+    expected = np.sort(shapes, axis=0)[len(signal) // 2] * brightness
+    excess = (signal - expected) / np.sqrt(np.abs(expected) + _NOISE_FLOOR_COUNTS)
+    # The mean absolute deviation of a normal variable is 0.8 of its standard deviation.
+    noise = np.abs(excess).mean() / 0.8
+    clean: BoolArray = excess.max(axis=1) <= _SPIKE_NOISE_UNITS * noise
+    if 2 * clean.sum() <= clean.size:
+        raise RetakeError("Most frames hold spikes. Check the detector and press again.")
+    return clean

@@ -1,0 +1,1 @@
+"""Instruments, real and simulated, behind the protocols of `spectro_core.devices`."""

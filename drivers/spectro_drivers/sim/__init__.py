@@ -1,0 +1,1 @@
+"""Simulated instruments that all look at one physical scene."""

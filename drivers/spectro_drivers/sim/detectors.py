@@ -1,0 +1,107 @@
+"""The simulated spectrometer and gated ICCD."""
+
+import threading
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from spectro_core.arrays import Counts, FloatArray
+from spectro_core.clock import Clock
+from spectro_core.errors import DeviceError, DeviceTimeoutError
+from spectro_core.frames import DetectorInfo, Frame, Settings
+from spectro_drivers.sim.scene import Fault, Scene
+from spectro_drivers.sim.sensor import FULL_SCALE, factory_nonlinearity, make_sensor
+
+_READ_OUT_S = 0.002
+_FLUORESCENCE_LIFETIME_MS = 5e-6
+
+
+class _SimulatedDetector(ABC):
+    def __init__(self, scene: Scene, clock: Clock, name: str, serial: str, nm: FloatArray) -> None:
+        self.info = DetectorInfo(
+            name, serial, nm, FULL_SCALE, factory_nonlinearity(), stale_frames=1, simulated=True
+        )
+        self._scene = scene
+        self._clock = clock
+        self._settings = self._settings_in_effect = Settings(exposure_ms=1.0)
+        self._closed = threading.Event()
+
+    def configure(self, settings: Settings) -> None:
+        self._require_connected()
+        self._settings = settings
+
+    def expose(self) -> None:
+        self._require_connected()
+
+    def read(self) -> Frame:
+        scene = self._scene
+        if scene.fault is Fault.HANG:
+            self._closed.wait()
+        self._require_connected()
+        # The frame under way when the settings changed still has the old ones, and says nothing.
+        actual, self._settings_in_effect = self._settings_in_effect, self._settings
+        self._clock.wait(actual.exposure_ms / 1000 + _READ_OUT_S)
+        tissue, reference = self._detect(actual)
+        if scene.light_on:
+            if scene.fault is Fault.COSMIC_RAY and scene.lit_frames == 3:
+                pixel = scene.noise_rng.integers(tissue.size // 4, 3 * tissue.size // 4)
+                tissue[pixel] = min(int(tissue[pixel]) + 9_000, FULL_SCALE - 1)
+            scene.lit_frames += 1
+        return Frame(tissue, reference, self._settings, self._clock.now(), self.info.serial)
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _require_connected(self) -> None:
+        if self._scene.fault is Fault.UNPLUG or self._closed.is_set():
+            raise DeviceError(f"{self.info.name} is disconnected. Check its cable.")
+
+    @abstractmethod
+    def _detect(self, settings: Settings) -> tuple[Counts, Counts | None]: ...
+
+
+class SimulatedSpectrometer(_SimulatedDetector):
+    """A free-running 2048-pixel CCD, whose frames lag one behind the light."""
+
+    def __init__(self, scene: Scene, clock: Clock) -> None:
+        pixel = np.arange(2048.0)
+        nm = 385.0 + 0.1905 * pixel - 7.2e-6 * pixel**2
+        super().__init__(scene, clock, "Simulated spectrometer", "SIM-CCD-1", nm)
+        efficiency = 4_600 * np.exp(-(((nm - 520) / 230) ** 2)) * (1 + 0.02 * np.sin(nm / 7))
+        self._sensor = make_sensor(efficiency, counts_per_electron=0.35, read_noise_counts=9.0)
+        self._was_lit = False
+
+    def _detect(self, settings: Settings) -> tuple[Counts, None]:
+        scene, nm = self._scene, self.info.wavelengths_nm
+        lit, self._was_lit = self._was_lit, scene.light_on
+        light = scene.room_light(nm)
+        if lit:
+            light = light + scene.collected() * scene.lamp.spectrum(nm) * scene.reflectance(nm)
+        exposed = light * settings.exposure_ms * settings.gain
+        return self._sensor.read_out(exposed, settings.exposure_ms, scene.noise_rng), None
+
+
+class SimulatedIccd(_SimulatedDetector):
+    """A gated 717-pixel camera with two tracks: the tissue fibre and the phosphor reference."""
+
+    def __init__(self, scene: Scene, clock: Clock) -> None:
+        nm = np.linspace(375.0, 700.0, 717)
+        super().__init__(scene, clock, "Simulated ICCD", "SIM-ICCD-1", nm)
+        photocathode = 9_000 * np.exp(-(((nm - 460) / 260) ** 2))
+        # The long-pass filter that blocks the laser, and with it the second order at 674 nm.
+        efficiency = photocathode / (1 + np.exp(-(nm - 372) / 4))
+        self._sensor = make_sensor(efficiency, counts_per_electron=4.0, read_noise_counts=12.0)
+
+    def _detect(self, settings: Settings) -> tuple[Counts, Counts]:
+        scene, nm = self._scene, self.info.wavelengths_nm
+        pulse, scene.gated_pulse = scene.gated_pulse, None
+        if pulse is None:
+            raise DeviceTimeoutError(f"{self.info.name} got no trigger.")
+        gated = settings.gain * pulse * -np.expm1(-settings.exposure_ms / _FLUORESCENCE_LIFETIME_MS)
+        tissue = settings.gain * scene.room_light(nm)
+        if pulse:
+            tissue = tissue + gated * scene.collected() * scene.fluorescence(nm)
+        return (
+            self._sensor.read_out(tissue, settings.exposure_ms, scene.noise_rng),
+            self._sensor.read_out(gated * scene.phosphor(nm), settings.exposure_ms, scene.noise_rng),
+        )

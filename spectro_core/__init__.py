@@ -1,0 +1,1 @@
+"""Value types, device protocols and errors that every other package shares."""

@@ -1,0 +1,64 @@
+"""A calibration, and the recipe by which a rig's frames become a spectrum."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from spectro_core.arrays import FloatArray
+from spectro_core.frames import Capture, DetectorInfo, Settings
+from spectro_core.spectrum import Modality
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a rig's frames are judged and reduced. It is stored with each calibration.
+
+    Attributes
+    ----------
+    step_nm
+        The spacing of the stored spectrum; None keeps the detector's own pixels.
+    min_signal
+        The lowest mean of a spectrum that still counts as contact with tissue.
+    max_room_light
+        Light in a site's dark frames, as a share of its signal.
+    max_movement
+        The range of the frames' brightness, as a share of their mean.
+    min_pulse
+        The weakest usable pulse, as a share of the pulses at calibration.
+    """
+
+    modality: Modality
+    low_nm: float
+    high_nm: float
+    step_nm: float | None
+    min_signal: float
+    max_room_light: float = 0.25
+    max_movement: float = 0.12
+    min_pulse: float = 0.4
+    standard_reflectance: float = 0.99
+    valid_hours: float = 4.0
+
+    def wavelengths_nm(self, detector: DetectorInfo) -> FloatArray:
+        """Return the axis of the spectra that this recipe makes."""
+        if self.step_nm is None:
+            axis = detector.wavelengths_nm
+            return axis[(axis >= self.low_nm) & (axis <= self.high_nm)]
+        steps = round((self.high_nm - self.low_nm) / self.step_nm)
+        return np.linspace(self.low_nm, self.high_nm, steps + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Dark and standard frames, with the device and settings that they belong to."""
+
+    id: str
+    detector: DetectorInfo
+    recipe: Recipe
+    capture: Capture
+    taken_at: datetime
+    expires_at: datetime
+
+    @property
+    def settings(self) -> Settings:
+        return self.capture.lit[0].settings

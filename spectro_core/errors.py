@@ -1,0 +1,41 @@
+"""Errors whose message is written for the operator: what happened, and what to do."""
+
+
+class SpectroError(Exception):
+    """The root of every refusal that the product makes."""
+
+
+class DeviceError(SpectroError):
+    """An instrument failed, or cannot be used as asked."""
+
+
+class DeviceTimeoutError(DeviceError):
+    """An instrument did not answer before its deadline."""
+
+
+class NotArmedError(SpectroError):
+    """The laser was asked to fire without being armed."""
+
+
+class StoppedError(SpectroError):
+    """The operator pressed STOP."""
+
+
+class CalibrationError(SpectroError):
+    """A calibration is missing, stale, mismatched or badly taken."""
+
+
+class RetakeError(SpectroError):
+    """The frames of a site are spoiled, and the site must be measured again."""
+
+
+class ModelError(SpectroError):
+    """A model is damaged, or does not fit the rig or spectrum."""
+
+
+class DataError(SpectroError, ValueError):
+    """A table, label or cohort cannot be used."""
+
+
+class StudyError(SpectroError):
+    """A study cannot be opened, read or written."""

@@ -1,0 +1,74 @@
+"""A calibrated spectrum, and moving one to another axis."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from spectro_core.arrays import FloatArray, ReadOnlyArrays
+from spectro_core.errors import DataError
+
+# Tables round their wavelengths, so axes this close are the same axis.
+SAME_WAVELENGTH_NM = 0.006
+# Interpolating across wider gaps would invent detail that was never measured.
+_WIDEST_GAP_IN_STEPS = 2.5
+
+
+class Modality(StrEnum):
+    REFLECTANCE = "reflectance"
+    FLUORESCENCE = "fluorescence"
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum(ReadOnlyArrays):
+    """Reflectance as a fraction, or fluorescence per unit of reference peak."""
+
+    wavelengths_nm: FloatArray
+    values: FloatArray
+    modality: Modality
+
+
+def resample(source_nm: FloatArray, values: FloatArray, target_nm: FloatArray) -> FloatArray:
+    """Move spectra, shaped (n, points), from one ascending axis to another.
+
+    A source at least twice as fine is averaged over each target step, so that every pixel
+    lowers the noise. Any other is interpolated.
+
+    Raises
+    ------
+    DataError
+        If the source does not cover the target, or is much coarser.
+    """
+    if source_nm.shape == target_nm.shape and (
+        np.abs(source_nm - target_nm).max() < SAME_WAVELENGTH_NM
+    ):
+        return values
+    low, high = target_nm[0], target_nm[-1]
+    if source_nm[0] > low + SAME_WAVELENGTH_NM or source_nm[-1] < high - SAME_WAVELENGTH_NM:
+        raise DataError(
+            f"The spectrum covers {source_nm[0]:g}-{source_nm[-1]:g} nm, "
+            f"but {low:g}-{high:g} nm is needed."
+        )
+    gaps = np.diff(source_nm)
+    gap = gaps[(source_nm[1:] > low) & (source_nm[:-1] < high)].max()
+    steps = np.diff(target_nm)
+    if gap > _WIDEST_GAP_IN_STEPS * steps.max():
+        raise DataError(
+            f"The spectrum has points {gap:.3g} nm apart, too coarse for "
+            f"the {steps.max():.3g} nm step that is needed."
+        )
+    if 2 * gap > steps.min():
+        rows = [np.interp(target_nm, source_nm, row) for row in values]
+    else:
+        edges = np.concatenate(
+            [[low - steps[0] / 2], target_nm[1:] - steps / 2, [high + steps[-1] / 2]]
+        ).clip(source_nm[0], source_nm[-1])
+        rows = [_bin_means(source_nm, gaps, row, edges) for row in values]
+    return np.reshape(rows, (len(values), target_nm.size))
+
+
+def _bin_means(
+    source_nm: FloatArray, gaps: FloatArray, values: FloatArray, edges_nm: FloatArray
+) -> FloatArray:
+    area = np.concatenate([[0.0], np.cumsum(gaps * (values[1:] + values[:-1]) / 2)])
+    return np.diff(np.interp(edges_nm, source_nm, area)) / np.diff(edges_nm)

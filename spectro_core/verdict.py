@@ -1,0 +1,36 @@
+"""The answer for one site."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    CLASSIFIED = "classified"
+    WITHHELD = "withheld"
+    RETAKE = "retake"
+    RECORDED = "recorded"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`label`, `probability` and `positive` are set only when the site is classified.
+
+    Attributes
+    ----------
+    probability
+        That `label` is right, among sites like those that the model was trained on.
+    positive
+        Whether the label is any but the model's negative class.
+    score
+        Log-odds against the negative class. A withheld verdict has one too.
+    deciding_nm
+        The bands that moved the score most towards this verdict, strongest first.
+    """
+
+    status: Status
+    label: str | None = None
+    probability: float | None = None
+    positive: bool | None = None
+    reason: str | None = None
+    score: float | None = None
+    deciding_nm: tuple[tuple[float, float], ...] = ()

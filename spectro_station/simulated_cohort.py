@@ -1,0 +1,61 @@
+"""A labelled cohort, measured on a simulated rig through the real calibration code."""
+
+from collections.abc import Callable
+from threading import Event
+
+import numpy as np
+
+from spectro_calibration.correction import Correction
+from spectro_core.arrays import FloatArray
+from spectro_core.clock import InstantClock
+from spectro_core.cohort import SIMULATED_PREFIX, Cohort
+from spectro_core.errors import RetakeError
+from spectro_core.labels import DIAGNOSES
+from spectro_drivers.sim.scene import Scene
+from spectro_station.calibrating import calibrate_simulated
+from spectro_station.rig import Rig
+from spectro_station.simulated_rigs import simulated_plan
+
+_LESION_PLACES = ("C02.1", "C06.0", "C04.1", "C02.2", "C03.1", "C02.0", "C05.0", "C00.4", "C06.2")
+_PLACE_SHARES = (0.26, 0.24, 0.12, 0.09, 0.09, 0.05, 0.05, 0.05, 0.05)
+_TRIES = 5
+
+
+def simulate_cohort(
+    rig_name: str, patients: int, seed: int, on_patient: Callable[[], None] = lambda: None
+) -> Cohort:
+    """Give each patient two lesions at different places, and the normal site opposite each."""
+    scene, clock = Scene(seed), InstantClock()
+    rng = np.random.default_rng([seed, 1])
+    lesions = DIAGNOSES[1:]
+    rows = []
+    with Rig(simulated_plan(rig_name, scene, clock), clock, scene) as rig:
+        correction = Correction(calibrate_simulated(rig, scene, Event()))
+        for number in range(patients):
+            patient = f"{SIMULATED_PREFIX}{seed}-{number + 1:04d}"
+            places = rng.choice(_LESION_PLACES, 2, replace=False, p=_PLACE_SHARES).tolist()
+            # The first lesion goes by turns, so that a small cohort has every diagnosis.
+            found = lesions[number % len(lesions)], lesions[rng.integers(len(lesions))]
+            for place, lesion in zip(places, found, strict=True):
+                for diagnosis in (lesion, "normal"):
+                    values = _measure(rig, scene, correction, (diagnosis, patient, place))
+                    if values is not None:
+                        rows.append((values, patient, place, diagnosis))
+            on_patient()
+    spectra, ids, sites, labels = map(np.array, zip(*rows, strict=True))
+    modality = rig.plan.recipe.modality
+    return Cohort(correction.wavelengths_nm, spectra, ids, sites, labels, modality)
+
+
+def _measure(
+    rig: Rig, scene: Scene, correction: Correction, spot: tuple[str, str, str]
+) -> FloatArray | None:
+    """Touch again after a retake, as an operator would, and give the site up in the end."""
+    for _ in range(_TRIES):
+        scene.touch(*spot)
+        rig.light.arm()
+        try:
+            return correction.spectrum(rig.capture(Event())).values
+        except RetakeError:
+            continue
+    return None
