@@ -26,6 +26,10 @@ class Recipe:
         The range of the frames' brightness, as a share of their mean.
     min_pulse
         The weakest usable pulse, as a share of the pulses at calibration.
+    max_standard_change, max_standard_tilt
+        How far the standard's level, and any band against that level, may be from the baseline.
+    max_lamp_drift
+        The change of the lamp while the standard is taken.
     """
 
     modality: Modality
@@ -33,11 +37,19 @@ class Recipe:
     high_nm: float
     step_nm: float | None
     min_signal: float
-    max_room_light: float = 0.25
+    max_room_light: float = 0.1
     max_movement: float = 0.12
     min_pulse: float = 0.4
+    max_standard_change: float = 0.15
+    max_standard_tilt: float = 0.05
+    max_lamp_drift: float = 0.015
     standard_reflectance: float = 0.99
     valid_hours: float = 4.0
+
+    def modality_with(self, detector: DetectorInfo) -> Modality:
+        """Return the kind of spectra that this recipe makes."""
+        corrected = self.modality is Modality.FLUORESCENCE and detector.response is not None
+        return Modality.CORRECTED_FLUORESCENCE if corrected else self.modality
 
     def wavelengths_nm(self, detector: DetectorInfo) -> FloatArray:
         """Return the axis of the spectra that this recipe makes."""
@@ -50,7 +62,10 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Dark and standard frames, with the device and settings that they belong to."""
+    """Dark and standard frames, with the device and settings that they belong to.
+
+    A pulsed rig may hold frames at a second, lower gain, for very bright sites.
+    """
 
     id: str
     detector: DetectorInfo
@@ -60,5 +75,24 @@ class Calibration:
     expires_at: datetime
 
     @property
+    def modality(self) -> Modality:
+        return self.recipe.modality_with(self.detector)
+
+    @property
     def settings(self) -> Settings:
         return self.capture.lit[0].settings
+
+
+@dataclass(frozen=True)
+class StandardReading:
+    """What the standard gave at one calibration, in a few bands, to follow from day to day.
+
+    `bands` is in counts per ms for a white standard, and per reference peak for a fluorescent
+    one. `source` is that reference peak. A `baseline` is what later readings are held to.
+    """
+
+    taken_at: datetime
+    settings: Settings
+    bands: tuple[float, ...]
+    source: float
+    baseline: bool = False

@@ -11,7 +11,7 @@ class Clock:
         return datetime.now(UTC)
 
     def wait(self, seconds: float) -> None:
-        time.sleep(seconds)
+        time.sleep(max(seconds, 0.0))
 
 
 class InstantClock(Clock):

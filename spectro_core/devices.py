@@ -2,10 +2,18 @@
 
 from typing import Protocol
 
-from spectro_core.frames import DetectorInfo, Frame, Settings
+from spectro_core.arrays import Counts, FloatArray
+from spectro_core.frames import Channel, DetectorInfo, Frame, Settings
 
 
-class Detector(Protocol):
+class Device(Protocol):
+    def identify(self) -> str:
+        """Connect, and say what answered. Nothing moves or fires."""
+
+    def close(self) -> None: ...
+
+
+class Detector(Device, Protocol):
     """A spectrometer or camera. It returns raw counts and corrects nothing."""
 
     @property
@@ -13,27 +21,43 @@ class Detector(Protocol):
 
     def configure(self, settings: Settings) -> None: ...
 
-    def expose(self) -> None:
-        """Get ready for one frame. A gated detector then waits for its trigger."""
+    def expose(self, *, on_pulse: bool) -> None:
+        """Start one frame: at once, or when the next laser pulse triggers it."""
 
-    def read(self) -> Frame:
-        """Wait for that frame."""
-
-    def close(self) -> None: ...
+    def read(self) -> Frame | None:
+        """Wait for that frame. None means that it waits on the operator: ask again."""
 
 
-class LightSource(Protocol):
-    """A lamp's shutter, or the enable line of a pulsed laser."""
+class LightSource(Device, Protocol):
+    """A shutter, or whatever lets a laser fire."""
 
     def turn_on(self) -> None: ...
 
     def turn_off(self) -> None: ...
 
-    def close(self) -> None: ...
 
-
-class Trigger(Protocol):
-    """The timing of a pulsed rig. It never runs free."""
-
+class PulsedLaser(LightSource, Protocol):
     def fire(self) -> None:
-        """Open the detector's gate once, with one laser pulse if the light is on."""
+        """Give one pulse and gate the detector. It never runs free, and refuses when off."""
+
+
+class PulseReference(Device, Protocol):
+    """A second instrument that sees each laser pulse."""
+
+    @property
+    def channel(self) -> Channel: ...
+
+    def expose(self, *, on_pulse: bool) -> None:
+        """Forget every earlier pulse."""
+
+    def read_pulse(self) -> Counts | None:
+        """Return the reading since `expose`, or None if the pulse was not seen."""
+
+
+class Spectrograph(Device, Protocol):
+    def position(self) -> None:
+        """Move to the rig's grating and wavelength, and verify both."""
+
+    def verify_position(self) -> None: ...
+
+    def wavelengths_nm(self, pixels: int) -> FloatArray: ...

@@ -25,6 +25,18 @@ class CalibrationError(SpectroError):
     """A calibration is missing, stale, mismatched or badly taken."""
 
 
+class StandardChangedError(CalibrationError):
+    """The standard no longer reads as its baseline did."""
+
+
+class DoseError(SpectroError):
+    """More laser pulses would pass a limit, or no limit has been set."""
+
+
+class RigError(SpectroError):
+    """A rig file is wrong, or needs a driver that is not installed."""
+
+
 class RetakeError(SpectroError):
     """The frames of a site are spoiled, and the site must be measured again."""
 

@@ -14,6 +14,22 @@ class Settings:
 
     exposure_ms: float
     gain: float = 1.0
+    gate_delay_ns: float = 0.0
+
+
+def is_plausible_nonlinearity(coefficients: tuple[float, ...], saturation_counts: float) -> bool:
+    """Tell usable stored coefficients from a blank or corrupt memory's."""
+    response = np.polyval(coefficients[::-1], np.linspace(0, saturation_counts, 64))
+    return bool(np.all((response > 0.5) & (response < 1.5)))
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A reference channel that is an instrument of its own, with its own scale."""
+
+    serial: str
+    saturation_counts: float
+    nonlinearity: tuple[float, ...] = (1.0,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +42,12 @@ class DetectorInfo(ReadOnlyArrays):
         Coefficients of P, lowest power first. Dark-subtracted counts y become y / P(y).
     stale_frames
         How many frames may still show the old state after a change of settings or light.
+    reference
+        None where there is no reference channel, or it is a second track of this sensor.
+    response
+        The relative sensitivity of each pixel, where a standard lamp has been measured.
+    settings_verified
+        False where the operator sets the device by hand, and we record only what they say.
     """
 
     name: str
@@ -35,6 +57,13 @@ class DetectorInfo(ReadOnlyArrays):
     nonlinearity: tuple[float, ...]
     stale_frames: int
     simulated: bool
+    reference: Channel | None = None
+    response: FloatArray | None = None
+    settings_verified: bool = True
+
+    @property
+    def reference_channel(self) -> Channel:
+        return self.reference or Channel(self.serial, self.saturation_counts, self.nonlinearity)
 
     def is_same_as(self, other: "DetectorInfo") -> bool:
         return all(np.array_equal(value, getattr(other, key)) for key, value in vars(self).items())
@@ -57,3 +86,15 @@ class Capture:
 
     dark: tuple[Frame, ...]
     lit: tuple[Frame, ...]
+
+    @property
+    def settings(self) -> list[Settings]:
+        """Each of the settings that the frames were taken with, those of the first lit one first."""
+        return list(dict.fromkeys(frame.settings for frame in self.lit + self.dark))
+
+    def at(self, settings: Settings) -> "Capture":
+        dark, lit = (
+            tuple(frame for frame in frames if frame.settings == settings)
+            for frames in (self.dark, self.lit)
+        )
+        return Capture(dark, lit)

@@ -51,7 +51,10 @@ class Impression(StrEnum):
 
 @dataclass(frozen=True)
 class Labels:
-    """`place` is a code of `PLACES`, or the user's own words."""
+    """`place` is a code of `PLACES`, or the user's own words.
+
+    `diagnosis` is the pathologist's for the specimen, or else the one given at import.
+    """
 
     place: str = UNSPECIFIED_PLACE
     side: Side | None = None
@@ -88,12 +91,3 @@ class Labels:
 def name_key(text: str) -> str:
     """Return one spelling for 'Mild dysplasia', 'mild-dysplasia' and 'MILD_DYSPLASIA'."""
     return "_".join(text.casefold().replace("-", " ").replace("_", " ").split())
-
-
-def place_code(text: str) -> str:
-    """Return the code of a place given by code or name. Other text stands as typed."""
-    wanted = name_key(text.replace(",", " "))
-    for code, name in PLACES.items():
-        if wanted in (name_key(code), name_key(name.replace(",", " "))):
-            return code
-    return text.strip() or UNSPECIFIED_PLACE

@@ -1,12 +1,21 @@
-"""One press of the pedal, and everything that came of it."""
+"""One press of the pedal, or one imported spectrum, and everything that came of it."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from spectro_core.frames import Capture
 from spectro_core.labels import Labels
-from spectro_core.spectrum import Spectrum
+from spectro_core.spectrum import Modality, Spectrum
 from spectro_core.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class ImportedFile:
+    """The file that a spectrum came from. `digest` recognises the spectrum if it comes again."""
+
+    digest: str
+    source: str
+    content: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +26,12 @@ class Measurement:
     """
 
     id: str
-    visit_id: str
     taken_at: datetime
+    modality: Modality
     labels: Labels
-    capture: Capture
+    raw: Capture | ImportedFile
     spectrum: Spectrum | None
     verdict: Verdict
-    calibration_id: str
-    model_id: str | None
+    calibration_id: str | None = None
+    model_id: str | None = None
     control_id: str | None = None

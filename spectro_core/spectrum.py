@@ -17,6 +17,8 @@ _WIDEST_GAP_IN_STEPS = 2.5
 class Modality(StrEnum):
     REFLECTANCE = "reflectance"
     FLUORESCENCE = "fluorescence"
+    CORRECTED_FLUORESCENCE = "corrected-fluorescence"
+    """Divided by the instrument's spectral response, so never to be mixed with the plain kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,12 @@ class Spectrum(ReadOnlyArrays):
     wavelengths_nm: FloatArray
     values: FloatArray
     modality: Modality
+
+
+def is_same_axis(first_nm: FloatArray, second_nm: FloatArray) -> bool:
+    return first_nm.shape == second_nm.shape and bool(
+        np.abs(first_nm - second_nm).max() < SAME_WAVELENGTH_NM
+    )
 
 
 def resample(source_nm: FloatArray, values: FloatArray, target_nm: FloatArray) -> FloatArray:
@@ -39,9 +47,7 @@ def resample(source_nm: FloatArray, values: FloatArray, target_nm: FloatArray) -
     DataError
         If the source does not cover the target, or is much coarser.
     """
-    if source_nm.shape == target_nm.shape and (
-        np.abs(source_nm - target_nm).max() < SAME_WAVELENGTH_NM
-    ):
+    if is_same_axis(source_nm, target_nm):
         return values
     low, high = target_nm[0], target_nm[-1]
     if source_nm[0] > low + SAME_WAVELENGTH_NM or source_nm[-1] < high - SAME_WAVELENGTH_NM:

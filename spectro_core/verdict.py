@@ -34,3 +34,14 @@ class Verdict:
     reason: str | None = None
     score: float | None = None
     deciding_nm: tuple[tuple[float, float], ...] = ()
+
+    def __str__(self) -> str:
+        if self.status is Status.CLASSIFIED:
+            return f"{self.label}, {self.percent}"
+        return {Status.WITHHELD: "cannot say"}.get(self.status, self.status.value)
+
+    @property
+    def percent(self) -> str:
+        """The probability in words that never claim certainty."""
+        probability = self.probability or 0.0
+        return "over 99%" if probability > 0.99 else f"{probability:.0%}"

@@ -1,15 +1,28 @@
 """The spectrum of a site, from its frames and a calibration."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from spectro_calibration import quality
-from spectro_calibration.counts import pulse_peaks, tissue_counts, tissue_signal, used_pixels
-from spectro_calibration.standards import require_in_date, require_matching
+from spectro_calibration import counts, quality
+from spectro_calibration.validity import require_in_date, require_matching
 from spectro_core.arrays import FloatArray
 from spectro_core.calibration import Calibration
 from spectro_core.errors import CalibrationError
-from spectro_core.frames import Capture
+from spectro_core.frames import Capture, Settings
 from spectro_core.spectrum import Modality, Spectrum, resample
+
+
+@dataclass(frozen=True, eq=False)
+class _Levels:
+    """What the calibration gave at one setting.
+
+    `standard` is in counts per ms for a lamp, and per unit of reference peak for a laser.
+    """
+
+    dark: float
+    standard: FloatArray
+    pulse: float
 
 
 class Correction:
@@ -17,22 +30,24 @@ class Correction:
 
     def __init__(self, calibration: Calibration) -> None:
         self.calibration = calibration
-        detector, recipe, capture = calibration.detector, calibration.recipe, calibration.capture
-        self._pixels = used_pixels(detector, recipe)
-        self._pixels_nm = detector.wavelengths_nm[self._pixels]
+        detector, recipe = calibration.detector, calibration.recipe
+        self._pulsed = recipe.modality is Modality.FLUORESCENCE
+        self._pixels = counts.used_pixels(detector, recipe)
         self.wavelengths_nm = recipe.wavelengths_nm(detector)
-        self._dark_level = tissue_counts(capture.dark, self._pixels).mean()
-        if recipe.modality is Modality.REFLECTANCE:
-            white = tissue_signal(capture, detector, self._pixels)
-            self._perfect_white_per_ms = white[quality.spike_free(white)].mean(axis=0) / (
-                calibration.settings.exposure_ms * recipe.standard_reflectance
-            )
-        else:
-            self._calibrated_peak = float(np.median(pulse_peaks(capture, detector)))
+        self._levels = {each: self._levels_at(each) for each in calibration.capture.settings}
+
+    @property
+    def standard(self) -> FloatArray:
+        return self._levels[self.calibration.settings].standard
+
+    @property
+    def pulse_peak(self) -> float:
+        return self._levels[self.calibration.settings].pulse
 
     def pulse_levels(self, capture: Capture) -> FloatArray:
         """Return each pulse's energy as a share of the pulses at calibration."""
-        return pulse_peaks(capture, self.calibration.detector) / self._calibrated_peak
+        peaks = counts.pulse_peaks(capture, self.calibration.detector)
+        return peaks / self._levels[self._calibrated_settings(capture)].pulse
 
     def spectrum(self, capture: Capture) -> Spectrum:
         """Correct and average a site's frames.
@@ -45,29 +60,52 @@ class Correction:
             If they are spoiled.
         """
         detector, recipe = self.calibration.detector, self.calibration.recipe
-        self._require_own_frames(capture)
-        raw = tissue_counts(capture.dark + capture.lit, self._pixels)
-        quality.check_saturation(raw, detector.saturation_counts)
-        signal = tissue_signal(capture, detector, self._pixels)
-        stray = raw[: len(capture.dark)].mean() - self._dark_level
-        quality.check_room_light(stray, signal.mean(), recipe)
+        levels = self._levels[self._calibrated_settings(capture)]
+        require_in_date(self.calibration, capture.lit[0].taken_at)
+        dark, lit = (
+            counts.tissue_counts(each, self._pixels) for each in (capture.dark, capture.lit)
+        )
+        usable = quality.unsaturated(dark, lit, detector.saturation_counts)
+        signal = counts.tissue_signal(capture, detector, self._pixels)
 
-        if recipe.modality is Modality.REFLECTANCE:
-            per_frame = signal / (capture.lit[0].settings.exposure_ms * self._perfect_white_per_ms)
+        if self._pulsed:
+            peaks = counts.pulse_peaks(capture, detector)
+            usable &= quality.usable_pulses(peaks, levels.pulse, recipe)
+            # At the lower gain, the standard says how the two channels' ratio has changed.
+            per_frame = counts.per_pulse(signal, peaks, usable) * (
+                self.standard.sum() / levels.standard.sum()
+            )
         else:
-            peaks = pulse_peaks(capture, detector)
-            usable = quality.usable_pulses(peaks, self._calibrated_peak, recipe)
-            signal = signal[usable]
-            per_frame = signal / peaks[usable, None]
-        quality.check_signal(per_frame, recipe)
-        per_frame = per_frame[quality.spike_free(signal)]
+            white = levels.standard * capture.lit[0].settings.exposure_ms
+            per_frame = (
+                counts.relative_to_white(signal[usable], white) * recipe.standard_reflectance
+            )
+        quality.check_light(per_frame.mean(), dark.mean() - levels.dark, signal.mean(), recipe)
+        per_frame = per_frame[quality.spike_free(signal[usable])]
         quality.check_movement(per_frame.mean(axis=1), recipe)
-        values = resample(self._pixels_nm, per_frame.mean(axis=0)[None], self.wavelengths_nm)
-        return Spectrum(self.wavelengths_nm, values[0], recipe.modality)
 
-    def _require_own_frames(self, capture: Capture) -> None:
+        values = per_frame.mean(axis=0)
+        if self._pulsed and detector.response is not None:
+            values = values / detector.response[self._pixels]
+        (values,) = resample(
+            detector.wavelengths_nm[self._pixels], values[None], self.wavelengths_nm
+        )
+        return Spectrum(self.wavelengths_nm, values, self.calibration.modality)
+
+    def _calibrated_settings(self, capture: Capture) -> Settings:
         conditions = {(frame.serial, frame.settings) for frame in capture.dark + capture.lit}
         if len(conditions) > 1:
             raise CalibrationError("The settings changed during the measurement. Press again.")
-        require_matching(self.calibration, *conditions.pop())
-        require_in_date(self.calibration, capture.dark[0].taken_at)
+        return require_matching(self.calibration, *conditions.pop())
+
+    def _levels_at(self, settings: Settings) -> _Levels:
+        detector, capture = self.calibration.detector, self.calibration.capture.at(settings)
+        dark = float(counts.tissue_counts(capture.dark, self._pixels).mean())
+        signal = counts.tissue_signal(capture, detector, self._pixels)
+        if not self._pulsed:
+            white = signal[quality.spike_free(signal)].mean(axis=0)
+            return _Levels(dark, white / settings.exposure_ms, np.nan)
+        peaks = counts.pulse_peaks(capture, detector)
+        usable = peaks >= self.calibration.recipe.min_pulse * np.median(peaks)
+        standard = counts.per_pulse(signal, peaks, usable).mean(axis=0)
+        return _Levels(dark, standard, float(peaks[usable].mean()))

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from spectro_core.arrays import FloatArray
+from spectro_core.arrays import BoolArray, FloatArray
 from spectro_core.calibration import Recipe
-from spectro_core.errors import CalibrationError
 from spectro_core.frames import Capture, DetectorInfo, Frame
 
 _PEAK_PIXELS = 15
@@ -25,25 +24,21 @@ def tissue_counts(frames: Sequence[Frame], pixels: slice) -> FloatArray:
     return np.array([frame.tissue[pixels] for frame in frames], dtype=float)
 
 
-def linearised(counts: FloatArray, detector: DetectorInfo) -> FloatArray:
-    """Undo the detector's nonlinearity in dark-subtracted counts."""
-    return counts / np.asarray(polyval(counts, detector.nonlinearity))
+def middle(rows: FloatArray) -> FloatArray:
+    """Return the median of each column. On a few rows this is much quicker than NumPy's."""
+    ordered = np.sort(rows, axis=0)
+    return np.asarray((ordered[(len(rows) - 1) // 2] + ordered[len(rows) // 2]) / 2)
 
 
-def check_nonlinearity(detector: DetectorInfo) -> None:
-    """Refuse stored coefficients that would distort counts, as a blank memory's zeros do."""
-    response = polyval(np.linspace(0, detector.saturation_counts, 64), detector.nonlinearity)
-    if not np.all((response > 0.5) & (response < 1.5)):
-        raise CalibrationError(
-            f"The nonlinearity coefficients of {detector.name} are not plausible. "
-            "Have them restored before measuring."
-        )
+def linearised(counts: FloatArray, nonlinearity: Sequence[float]) -> FloatArray:
+    """Undo a detector's nonlinearity in dark-subtracted counts."""
+    return counts / np.asarray(polyval(counts, nonlinearity))
 
 
 def tissue_signal(capture: Capture, detector: DetectorInfo, pixels: slice) -> FloatArray:
     """Return the dark-subtracted, linear counts of each lit frame: (frames, pixels)."""
-    dark = tissue_counts(capture.dark, pixels).mean(axis=0)
-    return linearised(tissue_counts(capture.lit, pixels) - dark, detector)
+    dark = middle(tissue_counts(capture.dark, pixels))  # A cosmic ray can strike a dark too.
+    return linearised(tissue_counts(capture.lit, pixels) - dark, detector.nonlinearity)
 
 
 def pulse_peaks(capture: Capture, detector: DetectorInfo) -> FloatArray:
@@ -54,7 +49,7 @@ def pulse_peaks(capture: Capture, detector: DetectorInfo) -> FloatArray:
     """
     darks = [frame.reference for frame in capture.dark if frame.reference is not None]
     present = np.array([frame.reference is not None for frame in capture.lit])
-    peaks = np.zeros(present.size)
+    peaks, channel = np.zeros(present.size), detector.reference_channel
     if not darks or not present.any():
         return peaks
     raw = np.array([f.reference for f in capture.lit if f.reference is not None], dtype=float)
@@ -63,6 +58,18 @@ def pulse_peaks(capture: Capture, detector: DetectorInfo) -> FloatArray:
     typical = signal.sum(axis=0) - signal.max(axis=0) * (len(signal) > 1)
     width = min(_PEAK_PIXELS, typical.size)
     first = int(np.convolve(typical, np.ones(width), mode="valid").argmax())
-    heights = linearised(np.sort(signal[:, first : first + width])[:, width // 2], detector)
-    peaks[present] = np.where(raw.max(axis=1) >= detector.saturation_counts, np.nan, heights)
+    around = slice(first, first + width)
+    heights = linearised(middle(signal[:, around].T), channel.nonlinearity)
+    saturated = raw[:, around].max(axis=1) >= channel.saturation_counts
+    peaks[present] = np.where(saturated, np.nan, heights)
     return peaks
+
+
+def per_pulse(signal: FloatArray, peaks: FloatArray, usable: BoolArray) -> FloatArray:
+    """Divide each usable pulse's spectrum by the reference peak of that same pulse."""
+    return signal[usable] / peaks[usable, None]
+
+
+def relative_to_white(sample: FloatArray, white: FloatArray) -> FloatArray:
+    """Divide dark-subtracted counts by the white's, with NaN where the white has no light."""
+    return sample / np.where(white > 0, white, np.nan)

@@ -2,30 +2,48 @@
 
 import numpy as np
 
+from spectro_calibration.counts import middle
 from spectro_core.arrays import BoolArray, FloatArray
 from spectro_core.calibration import Recipe
 from spectro_core.errors import RetakeError
 
 # In units of the frames' own noise; shot noise does not reach it.
 _SPIKE_NOISE_UNITS = 9.0
+_SPIKE_PIXELS = 2
 # Keeps the noise scale of unlit pixels, where read noise rules, from falling to zero.
 _NOISE_FLOOR_COUNTS = 200.0
 
 
-def check_saturation(raw: FloatArray, saturation_counts: float) -> None:
-    """Judge raw frames: an average or a dark subtraction would hide the clipping."""
-    if raw.max() >= saturation_counts:
+def unsaturated(dark: FloatArray, lit: FloatArray, saturation_counts: float) -> BoolArray:
+    """Judge raw frames, where an average or a dark subtraction would hide the clipping.
+
+    A pixel or two in one frame of several is a cosmic ray, and costs only that frame.
+    """
+    clipped = (lit >= saturation_counts).sum(axis=1)
+    lone_spike = len(lit) >= 3 and clipped.sum() <= _SPIKE_PIXELS and np.count_nonzero(clipped) == 1
+    if (clipped.any() and not lone_spike) or (dark >= saturation_counts).sum() > _SPIKE_PIXELS:
         raise RetakeError("The detector saturated. Tilt the probe away from glare and press again.")
+    return np.asarray(clipped == 0)
 
 
-def check_room_light(stray_counts: float, signal_counts: float, recipe: Recipe) -> None:
-    if stray_counts > recipe.max_room_light * max(signal_counts, _NOISE_FLOOR_COUNTS):
-        raise RetakeError("Room light reached the probe. Dim the lights and press again.")
+def check_light(
+    mean_value: float, stray_counts: float, signal_counts: float, recipe: Recipe
+) -> None:
+    """Judge the spectrum's mean, and the light in the site's dark frames.
 
-
-def check_signal(values: FloatArray, recipe: Recipe) -> None:
-    if not values.mean() >= recipe.min_signal:
-        raise RetakeError("Too little light came back. Touch the probe to the tissue and press.")
+    Brightness alone is held to a low limit, so that a dark, bloody tumour passes.
+    """
+    leaking = stray_counts > recipe.max_room_light * max(signal_counts, _NOISE_FLOOR_COUNTS)
+    if not mean_value >= recipe.min_signal:
+        raise RetakeError(
+            "No contact with the tissue. Hold the probe flat on it and press again."
+            if leaking
+            else "Too little signal. Wipe the probe's tip, check the light and press again."
+        )
+    if leaking:
+        raise RetakeError(
+            "Room light reached the probe. Hold it flat, dim the lights, press again."
+        )
 
 
 def check_movement(brightness: FloatArray, recipe: Recipe) -> None:
@@ -49,7 +67,7 @@ def spike_free(signal: FloatArray) -> BoolArray:
     if len(signal) < 3 or brightness.min() <= 0:
         return np.ones(len(signal), dtype=bool)
     shapes = signal / brightness
-    expected = np.sort(shapes, axis=0)[len(signal) // 2] * brightness
+    expected = middle(shapes) * brightness
     excess = (signal - expected) / np.sqrt(np.abs(expected) + _NOISE_FLOOR_COUNTS)
     # The mean absolute deviation of a normal variable is 0.8 of its standard deviation.
     noise = np.abs(excess).mean() / 0.8

@@ -1,73 +1,108 @@
-"""Judging the dark and the standard, and whether a calibration may still be used."""
+"""Judging the dark and the standard as they are taken, and against earlier days."""
 
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
+from spectro_calibration.correction import Correction
 from spectro_calibration.counts import (
-    check_nonlinearity,
+    middle,
     pulse_peaks,
     tissue_counts,
     tissue_signal,
     used_pixels,
 )
-from spectro_core.calibration import Calibration, Recipe
-from spectro_core.errors import CalibrationError
-from spectro_core.frames import Capture, DetectorInfo, Frame, Settings
+from spectro_core.arrays import FloatArray
+from spectro_core.calibration import Calibration, Recipe, StandardReading
+from spectro_core.errors import CalibrationError, StandardChangedError
+from spectro_core.frames import Capture, DetectorInfo, Frame, is_plausible_nonlinearity
 from spectro_core.spectrum import Modality
 
 # Shares of the detector's full scale.
 _MAX_DARK_STRUCTURE = 0.004
-_MIN_WHITE_PEAK = 0.45
-_MIN_WHITE_EVERYWHERE = 0.005
-_MIN_FLUORESCENT_PEAK = 0.05
+_MIN_STANDARD_PEAK = 0.15
+_MIN_WHITE_EVERYWHERE = 0.003
+_MIN_REFERENCE_PEAK = 0.05
+
 _MAX_DARK_AGE = timedelta(minutes=15)
 _DARK_BANDS = 32
+_STANDARD_BANDS = 8
+_TOO_DIM = "The standard is too dim. Hold the probe flat on it, check the light, and try again."
 
 
 def judge_dark(frames: Sequence[Frame], detector: DetectorInfo, recipe: Recipe) -> None:
     """Refuse a dark with a spectrum in it: offset and dark current are nearly flat."""
-    dark = tissue_counts(frames, used_pixels(detector, recipe)).mean(axis=0)
-    bands = [band.mean() for band in np.array_split(dark, min(_DARK_BANDS, dark.size))]
+    dark = middle(tissue_counts(frames, used_pixels(detector, recipe)))
     full_scale = detector.saturation_counts
-    if np.ptp(bands) > _MAX_DARK_STRUCTURE * full_scale or dark.max() >= full_scale:
-        raise CalibrationError("Light reached the probe. Cover its tip and take the dark again.")
+    structure = np.ptp(_band_means(dark, _DARK_BANDS))
+    if structure > _MAX_DARK_STRUCTURE * full_scale or dark.max() >= full_scale:
+        raise CalibrationError(
+            "Light reached the probe. Cover its tip, check that the light is off, and try again."
+        )
 
 
 def make_calibration(capture: Capture, detector: DetectorInfo, recipe: Recipe) -> Calibration:
     """Judge the frames of the standard against their dark, and date the result."""
-    check_nonlinearity(detector)
-    taken_at = capture.lit[-1].taken_at
-    if len({frame.settings for frame in capture.dark + capture.lit}) > 1:
+    for channel in (detector, detector.reference_channel):
+        if not is_plausible_nonlinearity(channel.nonlinearity, channel.saturation_counts):
+            raise CalibrationError(
+                f"The nonlinearity coefficients of {channel.serial} are not plausible. "
+                "Have them restored before measuring."
+            )
+    taken_at, parts = capture.lit[-1].taken_at, [capture.at(each) for each in capture.settings]
+    if not all(part.dark and part.lit for part in parts):
         raise CalibrationError("The settings changed after the dark. Take the dark again.")
     if taken_at - capture.dark[-1].taken_at > _MAX_DARK_AGE:
         raise CalibrationError("The dark is over 15 minutes old. Take the dark again.")
     pixels = used_pixels(detector, recipe)
     if tissue_counts(capture.lit, pixels).max() >= detector.saturation_counts:
         raise CalibrationError("The standard saturates the detector. Lower the light or exposure.")
-    level = tissue_signal(capture, detector, pixels).mean(axis=0) / detector.saturation_counts
-    if recipe.modality is Modality.FLUORESCENCE:
-        _judge_reference(capture, detector, recipe)
-        bright_enough = level.max() >= _MIN_FLUORESCENT_PEAK
+
+    signal = tissue_signal(parts[0], detector, pixels) / detector.saturation_counts
+    if recipe.modality is Modality.REFLECTANCE:
+        _judge_white(signal, detector.wavelengths_nm[pixels], recipe)
     else:
-        bright_enough = level.max() >= _MIN_WHITE_PEAK and level.min() >= _MIN_WHITE_EVERYWHERE
-    if not bright_enough:
-        raise CalibrationError(
-            "The standard is too dim. Hold the probe flat on it, check the light, and try again."
-        )
+        for index, part in enumerate(parts):
+            _judge_reference(part, detector, recipe, 0.0 if index else _MIN_REFERENCE_PEAK)
+        if middle(signal).max() < _MIN_STANDARD_PEAK:
+            raise CalibrationError(_TOO_DIM)
     expires_at = taken_at + timedelta(hours=recipe.valid_hours)
     return Calibration(str(uuid.uuid4()), detector, recipe, capture, taken_at, expires_at)
 
 
-def _judge_reference(capture: Capture, detector: DetectorInfo, recipe: Recipe) -> None:
+def _judge_white(signal: FloatArray, wavelengths_nm: FloatArray, recipe: Recipe) -> None:
+    level = middle(signal)
+    if level.max() > _MIN_WHITE_EVERYWHERE and _shows_blood(wavelengths_nm, level):
+        raise CalibrationError("This looks like tissue. Put the probe on the white standard.")
+    if level.max() < _MIN_STANDARD_PEAK or level.min() < _MIN_WHITE_EVERYWHERE:
+        raise CalibrationError(_TOO_DIM)
+    brightness, quarter = signal.mean(axis=1), max(len(signal) // 4, 1)
+    if abs(brightness[-quarter:].mean() / brightness[:quarter].mean() - 1) > recipe.max_lamp_drift:
+        raise CalibrationError(
+            "The light drifted. Let the lamp warm up, hold the probe still, and try again."
+        )
+
+
+def _shows_blood(wavelengths_nm: FloatArray, level: FloatArray) -> bool:
+    """Look for oxyhaemoglobin's dips at 542 and 577 nm, which no smooth lamp has."""
+    near = np.abs(wavelengths_nm - np.array([[542.0], [560.0], [577.0], [605.0]])) <= 3
+    if not near.any(axis=1).all():
+        return False
+    first_dip, between, second_dip, beyond = near @ level / near.sum(axis=1)
+    return bool(between > 1.03 * (first_dip + second_dip) / 2 and beyond > 1.2 * second_dip)
+
+
+def _judge_reference(
+    capture: Capture, detector: DetectorInfo, recipe: Recipe, least: float
+) -> None:
     peaks = pulse_peaks(capture, detector)
     if np.isnan(peaks).any():
         raise CalibrationError("The reference channel saturates. Attenuate it and try again.")
     typical = np.median(peaks)
-    if typical < _MIN_FLUORESCENT_PEAK * detector.saturation_counts or (
+    if typical <= least * detector.reference_channel.saturation_counts or (
         np.mean(peaks >= recipe.min_pulse * typical) < 0.75
     ):
         raise CalibrationError(
@@ -75,37 +110,44 @@ def _judge_reference(capture: Capture, detector: DetectorInfo, recipe: Recipe) -
         )
 
 
-def require_matching(calibration: Calibration, serial: str, settings: Settings) -> None:
-    """Refuse frames of another device, or taken with other settings."""
-    if serial != calibration.detector.serial:
-        raise CalibrationError("The calibration belongs to another detector. Calibrate again.")
-    if calibration.recipe.modality is Modality.REFLECTANCE:
-        # Reflectance divides by the exposure, so that alone may differ.
-        settings = replace(settings, exposure_ms=calibration.settings.exposure_ms)
-    if settings != calibration.settings:
-        raise CalibrationError("The settings changed since the calibration. Calibrate again.")
+def judge_standard(
+    correction: Correction, history: Sequence[StandardReading], *, new_baseline: bool = False
+) -> StandardReading:
+    """Hold today's standard to the last baseline at these settings. The first is a baseline."""
+    calibration = correction.calibration
+    bands = _band_means(correction.standard, _STANDARD_BANDS)
+    source = 1.0 if np.isnan(correction.pulse_peak) else correction.pulse_peak
+    reading = StandardReading(
+        calibration.taken_at, calibration.settings, (*bands.tolist(),), source
+    )
+    baselines = [each for each in history if each.baseline and each.settings == reading.settings]
+    if new_baseline or not baselines:
+        return replace(reading, baseline=True)
+    level, tilt, pulses = against_baseline(reading, baselines[-1])
+    recipe = calibration.recipe
+    if abs(level - 1) > recipe.max_standard_change:
+        change = f"reads {level:.0%} of its baseline"
+    elif tilt > recipe.max_standard_tilt:
+        change = f"has changed colour by {tilt:.0%}"
+    elif not recipe.min_pulse < pulses < 1 / recipe.min_pulse:
+        change = f"was lit by pulses at {pulses:.0%} of their baseline"
+    else:
+        return reading
+    raise StandardChangedError(
+        f"The standard {change}. Clean it and the probe, check the light, and try again."
+    )
 
 
-def require_in_date(calibration: Calibration, now: datetime) -> None:
-    if now >= calibration.expires_at:
-        hours = calibration.recipe.valid_hours
-        raise CalibrationError(f"The calibration expired after {hours:g} hours. Calibrate again.")
-    if now < calibration.taken_at - timedelta(minutes=1):
-        raise CalibrationError("The clock was put back since the calibration. Calibrate again.")
+def against_baseline(reading: StandardReading, baseline: StandardReading) -> tuple[float, ...]:
+    """Return the ratio of levels, the largest change of a lit band besides, and of the source."""
+    now, then = np.array(reading.bands), np.array(baseline.bands)
+    level = now.sum() / then.sum()
+    lit = np.flatnonzero(then > 0.1 * then.max())
+    tilt = np.abs(now[lit] / then[lit] / level - 1).max()
+    return float(level), float(tilt), reading.source / baseline.source
 
 
-def require_usable(
-    calibration: Calibration | None,
-    detector: DetectorInfo,
-    recipe: Recipe,
-    settings: Settings,
-    now: datetime,
-) -> Calibration:
-    """Return the calibration if a site may be measured with it now."""
-    if calibration is None:
-        raise CalibrationError("The rig is not calibrated. Calibrate it first.")
-    require_matching(calibration, detector.serial, settings)
-    if not calibration.detector.is_same_as(detector) or calibration.recipe != recipe:
-        raise CalibrationError("The rig changed since the calibration. Calibrate again.")
-    require_in_date(calibration, now)
-    return calibration
+def _band_means(values: FloatArray, count: int) -> FloatArray:
+    # With fewer values than bands they repeat, so that there are always as many bands.
+    parts = np.array_split(np.repeat(values, -(-count // values.size)), count)
+    return np.array([part.mean() for part in parts])

@@ -25,13 +25,20 @@ class _SimulatedDetector(ABC):
         self._clock = clock
         self._settings = self._settings_in_effect = Settings(exposure_ms=1.0)
         self._closed = threading.Event()
+        self._on_pulse = False
+        self._require_connected()
+
+    def identify(self) -> str:
+        self._require_connected()
+        return f"{self.info.name} {self.info.serial}"
 
     def configure(self, settings: Settings) -> None:
         self._require_connected()
         self._settings = settings
 
-    def expose(self) -> None:
+    def expose(self, *, on_pulse: bool) -> None:
         self._require_connected()
+        self._on_pulse = on_pulse
 
     def read(self) -> Frame:
         scene = self._scene
@@ -42,11 +49,10 @@ class _SimulatedDetector(ABC):
         actual, self._settings_in_effect = self._settings_in_effect, self._settings
         self._clock.wait(actual.exposure_ms / 1000 + _READ_OUT_S)
         tissue, reference = self._detect(actual)
-        if scene.light_on:
-            if scene.fault is Fault.COSMIC_RAY and scene.lit_frames == 3:
-                pixel = scene.noise_rng.integers(tissue.size // 4, 3 * tissue.size // 4)
-                tissue[pixel] = min(int(tissue[pixel]) + 9_000, FULL_SCALE - 1)
-            scene.lit_frames += 1
+        if spike := scene.cosmic_ray_counts():
+            pixel = scene.noise_rng.integers(tissue.size // 4, 3 * tissue.size // 4)
+            tissue[pixel] = min(int(tissue[pixel]) + spike, FULL_SCALE)
+        scene.end_frame()
         return Frame(tissue, reference, self._settings, self._clock.now(), self.info.serial)
 
     def close(self) -> None:
@@ -61,24 +67,23 @@ class _SimulatedDetector(ABC):
 
 
 class SimulatedSpectrometer(_SimulatedDetector):
-    """A free-running 2048-pixel CCD, whose frames lag one behind the light."""
+    """A free-running CCD, whose frames lag one behind the light."""
 
-    def __init__(self, scene: Scene, clock: Clock) -> None:
-        pixel = np.arange(2048.0)
-        nm = 385.0 + 0.1905 * pixel - 7.2e-6 * pixel**2
+    def __init__(self, scene: Scene, clock: Clock, pixels: int = 2048) -> None:
+        position = np.arange(pixels) * 2048 / pixels
+        nm = 385.0 + 0.1905 * position - 7.2e-6 * position**2
         super().__init__(scene, clock, "Simulated spectrometer", "SIM-CCD-1", nm)
         efficiency = 4_600 * np.exp(-(((nm - 520) / 230) ** 2)) * (1 + 0.02 * np.sin(nm / 7))
-        self._sensor = make_sensor(efficiency, counts_per_electron=0.35, read_noise_counts=9.0)
+        self.sensor = make_sensor(efficiency, counts_per_electron=0.35, read_noise_counts=9.0)
         self._was_lit = False
 
     def _detect(self, settings: Settings) -> tuple[Counts, None]:
-        scene, nm = self._scene, self.info.wavelengths_nm
+        scene = self._scene
         lit, self._was_lit = self._was_lit, scene.light_on
-        light = scene.room_light(nm)
-        if lit:
-            light = light + scene.collected() * scene.lamp.spectrum(nm) * scene.reflectance(nm)
-        exposed = light * settings.exposure_ms * settings.gain
-        return self._sensor.read_out(exposed, settings.exposure_ms, scene.noise_rng), None
+        light = scene.lamp_light(self.info.wavelengths_nm, lit) * settings.exposure_ms
+        return self.sensor.read_out(
+            light * settings.gain, settings.exposure_ms, scene.noise_rng
+        ), None
 
 
 class SimulatedIccd(_SimulatedDetector):
@@ -90,18 +95,16 @@ class SimulatedIccd(_SimulatedDetector):
         photocathode = 9_000 * np.exp(-(((nm - 460) / 260) ** 2))
         # The long-pass filter that blocks the laser, and with it the second order at 674 nm.
         efficiency = photocathode / (1 + np.exp(-(nm - 372) / 4))
-        self._sensor = make_sensor(efficiency, counts_per_electron=4.0, read_noise_counts=12.0)
+        self.sensor = make_sensor(efficiency, counts_per_electron=4.0, read_noise_counts=12.0)
 
     def _detect(self, settings: Settings) -> tuple[Counts, Counts]:
-        scene, nm = self._scene, self.info.wavelengths_nm
-        pulse, scene.gated_pulse = scene.gated_pulse, None
-        if pulse is None:
+        scene, gate_ms = self._scene, settings.exposure_ms
+        pulse, scene.laser.gated_pulse = scene.laser.gated_pulse, None
+        if self._on_pulse and pulse is None:
             raise DeviceTimeoutError(f"{self.info.name} got no trigger.")
-        gated = settings.gain * pulse * -np.expm1(-settings.exposure_ms / _FLUORESCENCE_LIFETIME_MS)
-        tissue = settings.gain * scene.room_light(nm)
-        if pulse:
-            tissue = tissue + gated * scene.collected() * scene.fluorescence(nm)
-        return (
-            self._sensor.read_out(tissue, settings.exposure_ms, scene.noise_rng),
-            self._sensor.read_out(gated * scene.phosphor(nm), settings.exposure_ms, scene.noise_rng),
+        caught = (pulse or 0.0) * self._on_pulse * -np.expm1(-gate_ms / _FLUORESCENCE_LIFETIME_MS)
+        tissue, reference = (
+            self.sensor.read_out(track * settings.gain, gate_ms, scene.noise_rng)
+            for track in scene.pulse_light(self.info.wavelengths_nm, caught)
         )
+        return tissue, reference

@@ -1,18 +1,18 @@
 """The simulated lamp shutter and pulsed laser."""
 
-from spectro_core.clock import Clock
-from spectro_core.errors import DeviceTimeoutError
+from spectro_core.errors import DeviceError, DeviceTimeoutError
 from spectro_drivers.sim.scene import Scene
-
-_PULSE_PERIOD_S = 1 / 20
 
 
 class SimulatedLight:
-    """A shutter, or a laser's enable line. `lose_reply` makes it light up and then fail."""
+    """A lamp's shutter. `lose_reply` makes it light up and then fail."""
 
-    def __init__(self, scene: Scene, *, lose_reply: bool = False) -> None:
+    def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self.lose_reply = lose_reply
+        self.lose_reply = False
+
+    def identify(self) -> str:
+        return "Simulated lamp and shutter"
 
     def turn_on(self) -> None:
         self._scene.switch_light(True)
@@ -26,14 +26,11 @@ class SimulatedLight:
         pass
 
 
-class SimulatedTrigger:
-    """Single shots at the 20 Hz limit of a small nitrogen laser."""
-
-    def __init__(self, scene: Scene, clock: Clock) -> None:
-        self._scene = scene
-        self._clock = clock
+class SimulatedLaser(SimulatedLight):
+    def identify(self) -> str:
+        return "Simulated 337 nm laser"
 
     def fire(self) -> None:
+        if not self._scene.light_on:
+            raise DeviceError("The laser is off, and did not fire.")
         self._scene.fire()
-        if self._scene.light_on:
-            self._clock.wait(_PULSE_PERIOD_S)

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from spectro_core.arrays import FloatArray
 from spectro_core.errors import DataError
 from spectro_core.labels import DIAGNOSES
 from spectro_drivers.sim.tissue import Tissue
@@ -92,11 +93,21 @@ _SPREAD = {
 
 @dataclass(frozen=True)
 class Contact:
-    """Tissue under the probe, and the share of its light that this touch collects."""
+    """Tissue under the probe, and the share of its light that this touch collects.
+
+    `tremor` is how much a steady hand still varies that share from frame to frame.
+    """
 
     tissue: Tissue
     reflectance_coupling: float = 1.0
     fluorescence_coupling: float = 1.0
+    tremor: float = 0.0
+
+    def reflectance(self, nm: FloatArray) -> FloatArray:
+        return self.reflectance_coupling * self.tissue.reflectance(nm)
+
+    def fluorescence(self, nm: FloatArray) -> FloatArray:
+        return self.fluorescence_coupling * self.tissue.fluorescence(nm)
 
 
 def typical_tissue(diagnosis: str) -> Tissue:
@@ -118,6 +129,7 @@ def draw_contact(
         tissue,
         reflectance_coupling=float(np.exp(0.05 * pressure + rng.normal(0, 0.12))),
         fluorescence_coupling=float(np.exp(0.15 * pressure + rng.normal(0, 0.42))),
+        tremor=float(rng.uniform(0.005, 0.015)),
     )
 
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from spectro_core.arrays import FloatArray
 from spectro_drivers.sim.population import Contact, draw_contact
-from spectro_drivers.sim.tissue import band
+from spectro_drivers.sim.targets import Lamp, Slide, Target, ceiling_light, phosphor
 
-STANDARD_REFLECTANCE = 0.99
 _PULSE_SPREAD = 0.15
+_LEAK_IN_CONTACT = 0.0005
+_LEAK_IN_AIR = 0.03
+_SPOILED_FRAME = 3
 
 
 class Fault(StrEnum):
@@ -26,28 +28,23 @@ class Fault(StrEnum):
 
 
 PULSE_FAULTS = (Fault.WEAK_PULSE, Fault.MISSED_PULSE)
-
-
-class Target(StrEnum):
-    """What the probe can rest on besides tissue."""
-
-    AIR = "air"
-    CAP = "cap"
-    STANDARD = "standard"
+# Each fault's size at strength 0 and at strength 1. docs/simulator.md gives the units.
+_FAULT_SIZES = {
+    Fault.SATURATION: (3e3, 1e6),
+    Fault.ROOM_LIGHT: (0.1, 1.0),
+    Fault.NO_CONTACT: (0.05, 0.003),
+    Fault.MOTION: (0.1, 0.5),
+    Fault.WEAK_PULSE: (0.3, 0.03),
+    Fault.COSMIC_RAY: (2_000.0, 60_000.0),
+}
 
 
 @dataclass
-class Lamp:
-    """A tungsten-halogen lamp behind a balancing filter."""
+class Laser:
+    """`gated_pulse` is the energy of a pulse that no detector has read yet, against the mean."""
 
-    temperature_k: float = 3100.0
-    power: float = 1.0
-
-    def spectrum(self, nm: FloatArray) -> FloatArray:
-        def planck(at_nm: FloatArray | float) -> FloatArray:
-            return np.asarray(at_nm**-5.0 / np.expm1(1.4388e7 / (at_nm * self.temperature_k)))
-
-        return self.power * planck(nm) / planck(560.0) * np.exp(-(nm - 560) / 260)
+    pulses_fired: int = 0
+    gated_pulse: float | None = None
 
 
 class Scene:
@@ -61,67 +58,96 @@ class Scene:
         self.seed = seed
         # Separate streams, so that a live trace's noise never changes which tissue is drawn.
         self.noise_rng, self._touch_rng, self._pulse_rng = np.random.default_rng(seed).spawn(3)
-        self.target: Target | Contact = Target.AIR
+        self.target: Target | Contact | Slide = Target.AIR
         self.fault: Fault | None = None
+        self.fault_strength = 0.5
+        self.axis_shift_nm = 0.0
         self.lamp = Lamp()
+        self.laser = Laser()
         self.light_on = False
-        self.pulses_fired = 0
         self.lit_frames = 0
-        self.gated_pulse: float | None = None
+        self._phase = 0.0
+        self._known: dict[bool, tuple[object, bytes, FloatArray]] = {}
+
+    def draw(self, diagnosis: str, patient: str, place: str, spot: str = "") -> Contact:
+        return draw_contact(self.seed, patient, place, spot, diagnosis, self._touch_rng)
 
     def touch(self, diagnosis: str, patient: str, place: str, spot: str = "") -> Contact:
-        self.target = draw_contact(self.seed, patient, place, spot, diagnosis, self._touch_rng)
+        self.target = self.draw(diagnosis, patient, place, spot)
         return self.target
 
     def switch_light(self, on: bool) -> None:
         self.light_on = on
+        self.begin_frames()
+
+    def begin_frames(self) -> None:
+        """Count lit frames afresh: a fault of one frame strikes the fourth."""
         self.lit_frames = 0
+        self._phase = self.noise_rng.uniform(0, 2 * np.pi)
+
+    def end_frame(self) -> None:
+        if self.light_on:
+            self.lit_frames += 1
+            self.lamp.power *= 1 + self.lamp.drift_per_frame
+            if isinstance(self.target, Slide):
+                self.target.advance()
 
     def fire(self) -> None:
-        """Open the gate, with a pulse if the laser is enabled."""
-        self.gated_pulse = 0.0
-        if not self.light_on:
-            return
-        self.pulses_fired += 1
+        self.laser.pulses_fired += 1
         energy = max(self._pulse_rng.normal(1.0, _PULSE_SPREAD), 0.0)
-        if self.fault is Fault.WEAK_PULSE:
-            energy *= 0.12
-        if not (self.fault is Fault.MISSED_PULSE and self.lit_frames == 3):
-            self.gated_pulse = energy
+        missed = self.fault is Fault.MISSED_PULSE and self.lit_frames == _SPOILED_FRAME
+        self.laser.gated_pulse = 0.0 if missed else energy * self._size(Fault.WEAK_PULSE, 1.0)
+
+    def lamp_light(self, nm: FloatArray, lit: bool) -> FloatArray:
+        """Return the light that reaches a free-running detector."""
+        nm = nm + self.axis_shift_nm
+        light = self._ambient(nm)
+        return (
+            light + self._collected() * self.lamp.spectrum(nm) * self.reflectance(nm)
+            if lit
+            else light
+        )
+
+    def pulse_light(self, nm: FloatArray, pulse: float) -> tuple[FloatArray, FloatArray]:
+        """Return what the tissue fibre and the phosphor fibre carry for one pulse."""
+        nm = nm + self.axis_shift_nm
+        tissue = self._ambient(nm)
+        if pulse:
+            tissue = tissue + pulse * self._collected() * self._returned(nm, fluorescence=True)
+        return tissue, pulse * phosphor(nm)
 
     def reflectance(self, nm: FloatArray) -> FloatArray:
         """Return the true reflectance of what the probe sees."""
+        return self._returned(nm, fluorescence=False)
+
+    def cosmic_ray_counts(self) -> float:
+        struck = self.light_on and self.lit_frames == _SPOILED_FRAME
+        return self._size(Fault.COSMIC_RAY, 0.0) * struck
+
+    def _returned(self, nm: FloatArray, *, fluorescence: bool) -> FloatArray:
+        # Tissue optics cost far more than a frame's noise, and seldom change between frames.
+        target = self.target.contact if isinstance(self.target, Slide) else self.target
+        known = self._known.get(fluorescence)
+        if known is None or known[:2] != (target, nm.tobytes()):
+            values = target.fluorescence(nm) if fluorescence else target.reflectance(nm)
+            known = self._known[fluorescence] = target, nm.tobytes(), values
+        return known[2]
+
+    def _size(self, fault: Fault, otherwise: float) -> float:
+        mildest, worst = _FAULT_SIZES[fault]
+        size = mildest * (worst / mildest) ** self.fault_strength
+        return float(size) if self.fault is fault else otherwise
+
+    def _collected(self) -> float:
+        tremor = self.target.tremor if isinstance(self.target, Contact) else 0.0
+        swing = self._size(Fault.MOTION, 0.0) * np.sin(1.3 * self.lit_frames + self._phase)
+        steady = self._size(Fault.SATURATION, 1.0) * self._size(Fault.NO_CONTACT, 1.0)
+        return float(steady * (1 + swing + self.noise_rng.normal(0, tremor)))
+
+    def _ambient(self, nm: FloatArray) -> FloatArray:
         target = self.target
-        if isinstance(target, Contact):
-            return target.reflectance_coupling * target.tissue.reflectance(nm)
-        return np.full(nm.size, STANDARD_REFLECTANCE if target is Target.STANDARD else 0.0)
-
-    def fluorescence(self, nm: FloatArray) -> FloatArray:
-        target = self.target
-        if isinstance(target, Contact):
-            return target.fluorescence_coupling * target.tissue.fluorescence(nm)
-        return (2.0 if target is Target.STANDARD else 0.0) * band(nm, 410, 450, 510)
-
-    def phosphor(self, nm: FloatArray) -> FloatArray:
-        return 2.5 * band(nm, 500, 530, 570)
-
-    def collected(self) -> float:
-        """Return the factor that a fault puts on this frame's light from the probe."""
-        match self.fault:
-            case Fault.SATURATION:
-                return 1e6
-            case Fault.NO_CONTACT:
-                return 0.01
-            case Fault.MOTION:
-                return float(1 + 0.3 * np.sin(1.3 * self.lit_frames))
-        return 1.0
-
-    def room_light(self, nm: FloatArray) -> FloatArray:
-        """Return what leaks in from a white LED ceiling light."""
-        if self.target is Target.CAP:
-            level = 0.0
-        elif self.fault is Fault.ROOM_LIGHT:
-            level = 0.35
-        else:
-            level = 0.03 if self.target is Target.AIR else 0.0005
-        return level * (0.8 * band(nm, 440, 450, 462) + band(nm, 510, 570, 640))
+        if isinstance(target, Target) and target.covers_the_tip:
+            return target.emission(nm)
+        lifted = target is Target.AIR or self.fault is Fault.NO_CONTACT
+        leak = self._size(Fault.ROOM_LIGHT, _LEAK_IN_AIR if lifted else _LEAK_IN_CONTACT)
+        return leak * ceiling_light(nm)
