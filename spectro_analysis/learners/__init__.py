@@ -1,0 +1,1 @@
+"""The methods: each turns labelled features into the frozen terms of one discriminant."""

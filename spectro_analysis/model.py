@@ -1,0 +1,185 @@
+"""The frozen model: the one predictor behind the bedside, the commands and validation."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spectro_analysis.feature_set import FeatureSet
+from spectro_analysis.novelty import Ellipsoid, Novelty
+from spectro_analysis.provenance import Class, Provenance
+from spectro_analysis.rules import Discriminant
+from spectro_core.arrays import FloatArray, IntArray, ReadOnlyArrays
+from spectro_core.errors import DataError, ModelError
+from spectro_core.spectrum import Modality, Spectrum, resample
+from spectro_core.verdict import Status, Verdict
+
+ODD_SHAPE = "This spectrum is unlike those that the model was trained on."
+ODD_BRIGHTNESS = "This spectrum is far brighter or dimmer than those the model was trained on."
+DOUBTFUL = "The result is too close to the model's threshold."
+NO_LEADER = "No class is more likely than the others together."
+INCOMPLETE = "The spectrum has missing values."
+NO_CONTROL = "This model needs the patient's own normal site. Measure that first."
+_BATCH = 2_000
+_MAX_DECIDING_BANDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """A row for each spectrum. `doubts` says why a verdict is withheld, and is '' otherwise."""
+
+    scores: FloatArray
+    probabilities: FloatArray
+    choices: IntArray
+    doubts: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Model(ReadOnlyArrays):
+    """`classes[0]` is the negative class. Two classes have one discriminant; more have one each.
+
+    Attributes
+    ----------
+    threshold, doubt
+        With two classes, the log-odds from which a site is positive, and how close to that
+        a verdict is withheld.
+    outliers
+        Kan's limits on the features of the chosen windows.
+    class_means, class_spreads
+        The mean training spectrum of each class, and its standard deviation.
+    """
+
+    features: FeatureSet
+    classes: tuple[Class, ...]
+    discriminants: tuple[Discriminant, ...]
+    threshold: float
+    doubt: float
+    novelty: Novelty
+    outliers: tuple[Ellipsoid, ...]
+    class_means: FloatArray
+    class_spreads: FloatArray
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def wavelengths_nm(self) -> FloatArray:
+        return self.features.wavelengths_nm
+
+    def require_fit_for_rig(
+        self, modality: Modality, wavelengths_nm: FloatArray, *, simulated: bool
+    ) -> None:
+        """Raise `ModelError` unless this model may give verdicts on such a rig."""
+        if self.provenance.simulated and not simulated:
+            raise ModelError(
+                "This model was trained on simulated data and cannot serve a real rig."
+            )
+        if self.provenance.modality is None:
+            raise ModelError(
+                "This model has no modality, so it cannot serve a rig. Train it with --modality."
+            )
+        self.on_own_axis(wavelengths_nm, np.empty((0, wavelengths_nm.size)), modality)
+
+    def on_own_axis(
+        self, wavelengths_nm: FloatArray, spectra: FloatArray, modality: Modality | None = None
+    ) -> FloatArray:
+        """Resample to the model's axis, or raise `ModelError` if the spectra do not fit it."""
+        own = self.provenance.modality
+        if own and modality and own is not modality:
+            raise ModelError(f"This model is for {own}, and cannot classify {modality}.")
+        try:
+            return resample(wavelengths_nm, spectra, self.wavelengths_nm)
+        except DataError as error:
+            raise ModelError(f"The model does not fit. {error}") from error
+
+    def verdict(self, spectrum: Spectrum, control: Spectrum | None = None) -> Verdict:
+        """Classify one site. `control` is the patient's own normal site."""
+        values, controls = (
+            each and self.on_own_axis(each.wavelengths_nm, each.values[None], each.modality)
+            for each in (spectrum, control)
+        )
+        assert values is not None
+        return self.verdicts(values, controls)[0]
+
+    def verdicts(self, spectra: FloatArray, controls: FloatArray | None = None) -> list[Verdict]:
+        """Classify rows that are on the model's axis. A control of NaN counts as absent."""
+        complete = np.isfinite(spectra).all(axis=1)
+        verdicts = [
+            Verdict(Status.WITHHELD, reason=NO_CONTROL if whole else INCOMPLETE)
+            for whole in complete
+        ]
+        if not self.features.paired:
+            controls = None
+        elif controls is None:
+            return verdicts
+        else:
+            complete &= np.isfinite(controls).all(axis=1)
+        usable = np.flatnonzero(complete)
+        for start in range(0, usable.size, _BATCH):
+            rows = usable[start : start + _BATCH]
+            features = self.features.of(spectra[rows], None if controls is None else controls[rows])
+            predictions = self.predict(spectra[rows], features)
+            for i, row in enumerate(rows):
+                verdicts[row] = self._verdict(predictions, i, spectra[row], features[i])
+        return verdicts
+
+    def predict(self, spectra: FloatArray, features: FloatArray) -> Predictions:
+        """Evaluate rows whose features, from `self.features.of`, are already at hand."""
+        log_odds = np.array([each.log_odds(features) for each in self.discriminants]).T
+        if len(self.classes) == 2:
+            scores = log_odds[:, 0]
+            probabilities = np.exp(-np.logaddexp(0, np.array([scores, -scores]).T))
+            choices = (scores >= self.threshold).astype(np.intp)
+            unsure, doubt = np.abs(scores - self.threshold) < self.doubt, DOUBTFUL
+        else:
+            logs = -np.logaddexp(0, -log_odds)
+            probabilities = np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
+            scores = np.logaddexp.reduce(logs[:, 1:], axis=1) - logs[:, 0]
+            choices = probabilities.argmax(axis=1)
+            unsure, doubt = probabilities.max(axis=1) <= 0.5, NO_LEADER
+        odd_shape = self.novelty.odd_shape(self.wavelengths_nm, spectra) | ~np.isfinite(scores)
+        odd_features = np.any([each.excludes(features) for each in self.outliers], axis=0)
+        doubts = [
+            ODD_SHAPE if shape else ODD_BRIGHTNESS if brightness else doubt if close else ""
+            for shape, brightness, close in zip(
+                odd_shape | odd_features, self.novelty.odd_brightness(spectra), unsure, strict=True
+            )
+        ]
+        return Predictions(scores, probabilities, choices, doubts)
+
+    def _verdict(
+        self, predictions: Predictions, row: int, spectrum: FloatArray, features: FloatArray
+    ) -> Verdict:
+        score, choice = float(predictions.scores[row]), int(predictions.choices[row])
+        if doubt := predictions.doubts[row]:
+            return Verdict(
+                Status.WITHHELD, reason=doubt, score=score if np.isfinite(score) else None
+            )
+        return Verdict(
+            Status.CLASSIFIED,
+            label=self.classes[choice].name,
+            probability=float(predictions.probabilities[row, choice]),
+            positive=choice > 0,
+            score=score,
+            deciding_nm=self._deciding_nm(spectrum, features, choice),
+        )
+
+    def _deciding_nm(
+        self, spectrum: FloatArray, features: FloatArray, choice: int
+    ) -> tuple[tuple[float, float], ...]:
+        """Spread each column's share of the score over its span, and keep the highest runs."""
+        nm, spans = self.wavelengths_nm, self.features.spans(spectrum)
+        two_classes = len(self.classes) == 2
+        changes = np.zeros(nm.size + 1)
+        for term in self.discriminants[0 if two_classes else choice].terms:
+            first, last = spans[:, term.scaling.columns]
+            per_point = term.shares(features) / (last - first + 1)
+            changes += np.bincount(first, per_point, nm.size + 1)
+            changes -= np.bincount(last + 1, per_point, nm.size + 1)
+        evidence = changes.cumsum()[:-1] * (-1 if two_classes and choice == 0 else 1)
+        if evidence.max() <= 1e-9 * np.abs(evidence).max():
+            evidence = np.abs(evidence)  # Nothing speaks for it: name what was weighed.
+        strong = evidence >= evidence.max() / 2
+        runs = np.flatnonzero(np.diff(strong, prepend=False, append=False)).reshape(-1, 2).tolist()
+        runs.sort(key=lambda run: -evidence[run[0] : run[1]].sum())
+        return tuple(
+            (round(float(nm[start]), 1), round(float(nm[end - 1]), 1))
+            for start, end in runs[:_MAX_DECIDING_BANDS]
+        )

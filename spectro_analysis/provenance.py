@@ -1,0 +1,58 @@
+"""What a model tells apart, and where it came from."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from spectro_core.errors import DataError
+from spectro_core.labels import name_key
+from spectro_core.spectrum import Modality
+
+SIMULATED_NOTICE = "Trained on simulated tissue: its accuracy says nothing about patients."
+RESEARCH_NOTICE = "For research. Not a medical device."
+
+
+@dataclass(frozen=True)
+class Class:
+    """The labels that count as one answer, and the name that a verdict gives it."""
+
+    name: str
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, labels: Sequence[str], name: str | None = None) -> Self:
+        labels = [label.strip() for label in labels if label.strip()]
+        if not labels:
+            raise DataError("A class needs at least one label.")
+        return cls(name or " or ".join(labels), tuple(dict.fromkeys(map(name_key, labels))))
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`validation` holds the figures by patient, and is None for an unvalidated model.
+
+    `patients` holds fingerprints of the training patients' ids, to keep them out of later tests.
+    `control_labels` are the labels that marked a patient's own normal site, if that is used.
+    """
+
+    method: str = ""
+    choices: tuple[str, ...] = ()
+    modality: Modality | None = None
+    simulated: bool = False
+    trained_at: str = ""
+    n_spectra: int = 0
+    patients: tuple[str, ...] = ()
+    control_labels: tuple[str, ...] = ()
+    target_sensitivity: float | None = None
+    validation: dict[str, Any] | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+
+
+def patient_key(patient: str) -> str:
+    """Return one spelling of an id, so that 'p07' and 'P07 ' never land in different folds."""
+    return patient.strip().upper()
+
+
+def fingerprint(patient: str) -> str:
+    return hashlib.sha256(patient_key(patient).encode()).hexdigest()[:16]

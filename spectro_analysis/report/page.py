@@ -1,0 +1,119 @@
+"""Putting the report together."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from spectro_analysis import wording
+from spectro_analysis.comparison import Comparison
+from spectro_analysis.fitting import Fit
+from spectro_analysis.kan_analysis import KanAnalysis, kan_analysis
+from spectro_analysis.learners.base import Learned
+from spectro_analysis.methods import Method
+from spectro_analysis.metrics import RESAMPLES, Outcome
+from spectro_analysis.provenance import RESEARCH_NOTICE
+from spectro_analysis.report import charts
+from spectro_analysis.report.svg import chart_uri
+from spectro_analysis.task import Task
+from spectro_analysis.validation import library_versions
+from spectro_core.charts import Chart
+
+_ROC_CURVES = 4
+
+
+def choice_charts(
+    task: Task, method: str, learned: Sequence[Learned], kept_nm: list[float]
+) -> list[Chart]:
+    drawn = []
+    for each, against in zip(learned, task.classes[-len(learned) :], strict=True):
+        name = method if len(learned) == 1 else f"{method}, {against.name} against the rest"
+        drawn += [charts.selection(curve, name) for curve in each.curves]
+    return drawn + [charts.wavelengths_kept(task, kept_nm, method)] * bool(kept_nm)
+
+
+def evaluation_report(outcome: Outcome, figures: dict[str, Any], method: Method, fit: Fit) -> str:
+    task = outcome.task
+    return _render(
+        f"Validation of {method}",
+        outcome,
+        figures,
+        wording.result_charts({"": figures}),
+        choices=[(str(method), each.choice) for each in fit.learned],
+        choice_charts=choice_charts(task, str(method), fit.learned, fit.kept_nm),
+        kan=kan_analysis(task, method, sweep_starts=False),
+    )
+
+
+def external_report(outcome: Outcome, figures: dict[str, Any], model_name: str) -> str:
+    return _render(
+        f"External test of {model_name}",
+        outcome,
+        figures,
+        wording.result_charts({"": figures}),
+        external=True,
+    )
+
+
+def comparison_report(comparison: Comparison, settings: dict[str, Any]) -> str:
+    entries = comparison.entries
+    best, task = entries[0], entries[0].outcome.task
+    drawn = wording.result_charts(
+        {str(each.method): each.figures for each in entries[:_ROC_CURVES]}
+    )
+    return _render(
+        "Comparison of methods",
+        best.outcome,
+        best.figures | settings,
+        drawn,
+        methods=comparison.summary()["methods"],
+        choices=[(str(e.method), each.choice) for e in entries for each in e.learned],
+        choice_charts=[
+            chart
+            for e in entries
+            for chart in choice_charts(task, str(e.method), e.learned, e.kept_nm)
+        ],
+        kan=comparison.kan,
+    )
+
+
+def _render(
+    title: str,
+    outcome: Outcome,
+    figures: dict[str, Any],
+    results: list[Chart],
+    *,
+    external: bool = False,
+    methods: Sequence[dict[str, Any]] = (),
+    choices: Sequence[tuple[str, str]] = (),
+    choice_charts: Sequence[Chart] = (),
+    kan: KanAnalysis | None = None,
+) -> str:
+    task, kan_charts = outcome.task, []
+    if kan:
+        kan_charts = [charts.windows_over_a_spectrum(task, kan), charts.auc_by_wavelength(kan)]
+        kan_charts += [charts.auc_by_start(kan)] if kan.starts else []
+    environment = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    return environment.get_template("report.html").render(
+        title=title,
+        date=datetime.now(UTC).date(),
+        notice=RESEARCH_NOTICE,
+        f=figures,
+        task=task,
+        folds=int(outcome.folds.max()) + 1,
+        resamples=RESAMPLES,
+        external=external,
+        methods=methods,
+        choices=choices,
+        spectra_chart=charts.class_spectra(task),
+        result_charts=results,
+        choice_charts=choice_charts,
+        kan=kan and kan.summary(),
+        kan_charts=kan_charts,
+        versions=library_versions(),
+        wording=wording,
+        chart_uri=chart_uri,
+    )

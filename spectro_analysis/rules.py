@@ -1,0 +1,135 @@
+"""Fitted decision functions as plain arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from spectro_core.arrays import FloatArray, IntArray, ReadOnlyArrays
+
+KernelName = Literal["linear", "poly", "rbf"]
+# Three-point Gauss-Legendre on each quarter of the path from the centre to a spectrum.
+_PATH = ((np.arange(4)[:, None] + 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])) / 4).ravel()
+_PATH_WEIGHTS = np.tile([5, 8, 5], 4) / 72
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """x·z, (x·z + 1)^degree, or exp(-|x - z|² / 2σ²)."""
+
+    name: KernelName
+    degree: int = 2
+    sigma: float = 1.0
+
+    def of_products(self, dots: FloatArray, x_norms: FloatArray, z_norms: FloatArray) -> FloatArray:
+        """Evaluate from x·z, shaped (x, z), and the squared length of each x and z."""
+        if self.name == "linear":
+            return dots
+        if self.name == "poly":
+            return (dots + 1) ** self.degree
+        exponent = dots - x_norms[:, None] / 2
+        exponent -= z_norms / 2
+        exponent /= self.sigma**2
+        return np.exp(exponent, out=exponent)
+
+    def between(self, x: FloatArray, z: FloatArray) -> FloatArray:
+        return self.of_products(x @ z.T, squared_norms(x), squared_norms(z))
+
+
+def squared_norms(rows: FloatArray) -> FloatArray:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRule(ReadOnlyArrays):
+    weights: FloatArray
+    bias: float
+
+    def score(self, z: FloatArray) -> FloatArray:
+        return z @ self.weights + self.bias
+
+    def mean_gradient(self, z: FloatArray) -> FloatArray:
+        return self.weights
+
+
+@dataclass(frozen=True, eq=False)
+class KernelRule(ReadOnlyArrays):
+    kernel: Kernel
+    support: FloatArray
+    dual: FloatArray
+    bias: float
+
+    @cached_property
+    def _norms(self) -> FloatArray:
+        return squared_norms(self.support)
+
+    def score(self, z: FloatArray) -> FloatArray:
+        similarity = self.kernel.of_products(z @ self.support.T, squared_norms(z), self._norms)
+        return similarity @ self.dual + self.bias
+
+    def mean_gradient(self, z: FloatArray) -> FloatArray:
+        """Average the gradient along the straight path from 0 to one point."""
+        kernel, dots = self.kernel, np.outer(_PATH, self.support @ z)
+        if kernel.name == "rbf":
+            pull = kernel.of_products(dots, _PATH**2 * (z @ z), self._norms) * self.dual
+            towards = (_PATH_WEIGHTS @ pull) @ self.support
+            return np.asarray(towards - (_PATH_WEIGHTS * _PATH) @ pull.sum(axis=1) * z) / (
+                kernel.sigma**2
+            )
+        degree = kernel.degree if kernel.name == "poly" else 1
+        slopes = _PATH_WEIGHTS @ (degree * (dots + 1) ** (degree - 1))
+        return np.asarray((slopes * self.dual) @ self.support)
+
+
+Rule = LinearRule | KernelRule
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling(ReadOnlyArrays):
+    """Picks columns, standardises them, and may project them."""
+
+    columns: IntArray
+    centre: FloatArray
+    scale: FloatArray
+    projection: FloatArray | None = None
+
+    def standardised(self, features: FloatArray) -> FloatArray:
+        return (features[:, self.columns] - self.centre) / self.scale
+
+    def apply(self, features: FloatArray) -> FloatArray:
+        z = self.standardised(features)
+        return z if self.projection is None else z @ self.projection
+
+
+@dataclass(frozen=True)
+class Term:
+    scaling: Scaling
+    rule: Rule
+
+    def score(self, features: FloatArray) -> FloatArray:
+        return self.rule.score(self.scaling.apply(features))
+
+    def shares(self, features: FloatArray) -> FloatArray:
+        """Split one row's score, less the centre's, among `scaling.columns`.
+
+        These are integrated gradients (Sundararajan, Taly and Yan 2017).
+        """
+        (standard,) = self.scaling.standardised(features[None])
+        projection = self.scaling.projection
+        if projection is None:
+            return standard * self.rule.mean_gradient(standard)
+        return standard * (projection @ self.rule.mean_gradient(standard @ projection))
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """One class against the rest: a sum of terms, mapped to log-odds."""
+
+    terms: tuple[Term, ...]
+    slope: float
+    intercept: float
+
+    def log_odds(self, features: FloatArray) -> FloatArray:
+        total = np.sum([term.score(features) for term in self.terms], axis=0)
+        return np.asarray(self.slope * total + self.intercept)

@@ -1,0 +1,82 @@
+"""A validation's figures in words and charts, the same in the terminal, the window and the report."""
+
+from typing import Any
+
+from spectro_core.charts import Chart, Series
+
+FIGURE_NAMES = {
+    "auc": "AUC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "withheld": "Withheld",
+    "sensitivity_of_all": "Sensitivity, withheld as missed",
+    "specificity_of_all": "Specificity, withheld as wrong",
+}
+SUBGROUP_KEYS = ("auc", "sensitivity", "specificity", "withheld")
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "–" if value is None else f"{value:.{digits}f}"
+
+
+def with_interval(figures: dict[str, Any], key: str) -> str:
+    """Return '0.878 (0.845–0.907)' or '93% (88–97)'."""
+    value, interval = figures.get(key), figures.get(f"{key}_ci")
+    if value is None or interval is None:
+        return "–"
+    if key == "auc":
+        return f"{value:.3f} ({interval[0]:.3f}–{interval[1]:.3f})"
+    if key == "difference":
+        return f"{value:+.3f} ({interval[0]:+.3f} to {interval[1]:+.3f})"
+    return f"{value:.0%} ({100 * interval[0]:.0f}–{100 * interval[1]:.0f})"
+
+
+def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(name, with_interval(figures, key)) for key, name in FIGURE_NAMES.items()]
+
+
+def subgroup_rows(figures: dict[str, Any]) -> list[list[str]]:
+    """Return name, spectra, patients and then `SUBGROUP_KEYS`, for each contrast and site."""
+    groups = {
+        "Against normal sites": figures["lesion_vs_normal"],
+        "Against other lesions": figures["lesion_vs_lesion"],
+    }
+    groups = groups if all(groups.values()) else {}
+    return [
+        [name, str(each["n_spectra"]), str(each["n_patients"])]
+        + [with_interval(each, key) for key in SUBGROUP_KEYS]
+        for name, each in (groups | figures["by_site"]).items()
+    ]
+
+
+def data_lines(figures: dict[str, Any]) -> list[str]:
+    """Say what went in, and what was left out."""
+    lines = [
+        f"{each['name']}: {each['n_spectra']} spectra of {each['n_patients']} patients"
+        + (f" ({', '.join(each['labels'])})" if " or ".join(each["labels"]) != each["name"] else "")
+        for each in figures["classes"]
+    ]
+    return lines + [f"Left out, {cause}: {count}" for cause, count in figures["excluded"].items()]
+
+
+def result_charts(figures_by_name: dict[str, dict[str, Any]]) -> list[Chart]:
+    """Return the ROC curve and the calibration of each validation."""
+    diagonal, roc, calibration = Series("", [0, 1], [0, 1], "guide"), [], []
+    for name, figures in figures_by_name.items():
+        false, true = zip(*figures["roc"], strict=True)
+        said, seen, _ = zip(*figures["calibration"]["bins"], strict=True)
+        roc.append(Series(name, false, true))
+        calibration.append(Series(name, said, seen, "both"))
+    held_out = "Held-out patients, withheld sites included"
+    return [
+        Chart("ROC", "1 − specificity", "Sensitivity", [*roc, diagonal], f"{held_out}."),
+        Chart(
+            "Calibration",
+            "Predicted probability",
+            "Observed share",
+            [*calibration, diagonal],
+            f"{held_out}, in bins of equal size.",
+        ),
+    ]
