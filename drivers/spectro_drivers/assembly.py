@@ -1,0 +1,69 @@
+"""A detector with its spectrograph and reference instrument, behind the one protocol."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+
+from spectro_core.arrays import FloatArray
+from spectro_core.devices import Detector, PulseReference, Spectrograph
+from spectro_core.errors import DeviceError
+from spectro_core.frames import Frame, Settings
+
+
+class AssembledDetector:
+    """One trigger is one `expose` and one `read` of each channel, so a pairing cannot shift."""
+
+    def __init__(
+        self,
+        detector: Detector,
+        spectrograph: Spectrograph | None = None,
+        reference: PulseReference | None = None,
+        wavelengths_nm: FloatArray | None = None,
+    ) -> None:
+        self._detector, self._spectrograph, self._reference = detector, spectrograph, reference
+        self._on_pulse = False
+        own_nm = detector.info.wavelengths_nm
+        if spectrograph:
+            spectrograph.position()
+            own_nm = spectrograph.wavelengths_nm(own_nm.size)
+        axis = own_nm if wavelengths_nm is None else wavelengths_nm
+        if axis.size != own_nm.size:
+            raise DeviceError(
+                f"The wavelengths file has {axis.size} rows, for {own_nm.size} pixels."
+            )
+        if not np.all(np.diff(axis) > 0):
+            raise DeviceError(f"The wavelengths of {detector.identify()} do not ascend.")
+        self.info = replace(
+            detector.info, wavelengths_nm=axis, reference=reference.channel if reference else None
+        )
+
+    def identify(self) -> str:
+        return self._detector.identify()
+
+    def configure(self, settings: Settings) -> None:
+        self._verify_position()  # Configuring switches an intensifier on.
+        self._detector.configure(settings)
+
+    def expose(self, *, on_pulse: bool) -> None:
+        if on_pulse and not self._on_pulse:
+            self._verify_position()  # After a power cut it rests at zero order.
+        self._on_pulse = on_pulse
+        if self._reference:
+            self._reference.expose(on_pulse=on_pulse)
+        self._detector.expose(on_pulse=on_pulse)
+
+    def read(self) -> Frame | None:
+        frame = self._detector.read()
+        if frame and self._reference:
+            return replace(frame, reference=self._reference.read_pulse())
+        return frame
+
+    def close(self) -> None:
+        with ExitStack() as closing:
+            for part in filter(None, [self._spectrograph, self._reference, self._detector]):
+                closing.callback(part.close)
+
+    def _verify_position(self) -> None:
+        if self._spectrograph:
+            self._spectrograph.verify_position()

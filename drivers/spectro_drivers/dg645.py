@@ -1,0 +1,88 @@
+"""The SRS DG645 delay generator: output AB fires the laser, CD and EF trigger the detectors.
+
+Each pulse is one single-shot trigger, with burst mode off. So no pulse can follow STOP or a
+crash. Tested against an emulator of the manual's protocol, not against an instrument.
+"""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from spectro_core.errors import DeviceError
+from spectro_drivers.options import Context, LaserDriver
+from spectro_drivers.serial_link import Dialect, SerialOptions
+
+_SINGLE_SHOT = 5
+_T0, _A, _B, _C, _D, _E, _F = 0, 2, 3, 4, 5, 6, 7
+_WHOLE_NUMBER = r"[-+]?\d+"
+
+
+class Dg645Options(SerialOptions, LaserDriver):
+    """Times are from the start of the cycle. Output levels stay as set on the front panel."""
+
+    dialect: ClassVar[Dialect] = Dialect(
+        "The DG645 delay generator", "\n", r"\r\n", "*IDN?", r".*DG645.*", rtscts=True, wake="\n"
+    )
+    laser_delay_us: float = Field(0.0, ge=0, le=1e5)
+    laser_width_us: float = Field(gt=0, le=1e4)
+    detector_delay_us: float = Field(ge=0, le=1e5)
+    reference_delay_us: float = Field(0.0, ge=0, le=1e5)
+    detector_width_us: float = Field(1.0, gt=0, le=1e5)
+
+    def open_laser(self, context: Context) -> "Dg645":
+        return Dg645(self)
+
+
+class Dg645:
+    def __init__(self, options: Dg645Options) -> None:
+        self._link = options.link()
+        self._delays_us = {
+            _A: (_T0, options.laser_delay_us),
+            _B: (_A, options.laser_width_us),
+            _C: (_T0, options.detector_delay_us),
+            _D: (_C, options.detector_width_us),
+            _E: (_T0, options.reference_delay_us),
+            _F: (_E, options.detector_width_us),
+        }
+        self._timed_on = self._enabled_on = 0
+
+    def identify(self) -> str:
+        self._link.connect()
+        return self._link.identity
+
+    def turn_on(self) -> None:
+        link = self._link
+        self.turn_off()
+        link.send("*CLS")
+        link.send("BURM 0")
+        if self._timed_on != link.generation:
+            for channel, (after, delay_us) in self._delays_us.items():
+                link.send(f"DLAY {channel},{after},{delay_us * 1e-6:.12f}")
+                reply = link.ask(f"DLAY?{channel}", r"(\d),([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)")
+                if int(reply[1]) != after or abs(float(reply[2]) - delay_us * 1e-6) > 1e-11:
+                    raise DeviceError(f"{link.where} did not take the delay of channel {channel}.")
+        if int(link.ask("BURM?", _WHOLE_NUMBER)[0]) != 0:
+            raise DeviceError(f"{link.where} stays in burst mode.")
+        self._require_no_error()
+        self._timed_on = self._enabled_on = link.generation
+
+    def fire(self) -> None:
+        # A connection made since `turn_on` has not been checked, so it does not count.
+        if not self._link.is_open or self._enabled_on != self._link.generation:
+            raise DeviceError("The laser is off, and did not fire.")
+        self._link.send("*TRG")  # Never sent again: a lost reply may hide a pulse.
+        self._require_no_error()
+
+    def turn_off(self) -> None:
+        """Also stop a free-running trigger that someone set on the front panel."""
+        self._enabled_on = 0
+        self._link.send(f"TSRC {_SINGLE_SHOT}")
+        if int(self._link.query("TSRC?", _WHOLE_NUMBER)[0]) != _SINGLE_SHOT:
+            raise DeviceError(f"{self._link.where} did not go to single shot.")
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _require_no_error(self) -> None:
+        if code := int(self._link.ask("LERR?", _WHOLE_NUMBER)[0]):
+            raise DeviceError(f"{self._link.where} reports error {code}.")

@@ -1,0 +1,97 @@
+"""How a driver is described in a rig file, and found by name.
+
+A driver is a subclass of one or more of the roles below. Its fields are the keys of its table
+in the rig file. A package offers one through the entry point group `spectro_gui.drivers`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from spectro_core.arrays import FloatArray
+from spectro_core.clock import Clock
+from spectro_core.devices import Detector, LightSource, PulsedLaser, PulseReference, Spectrograph
+from spectro_core.errors import RigError
+
+ENTRY_POINT_GROUP = "spectro_gui.drivers"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the station lends a driver.
+
+    Attributes
+    ----------
+    folder
+        The rig file's folder, from which its relative paths start.
+    read_tracks
+        Reads an instrument file as its wavelengths in nm and its rows of raw counts.
+    """
+
+    clock: Clock
+    folder: Path
+    read_tracks: Callable[[Path], tuple[FloatArray, FloatArray]]
+
+
+class Options(BaseModel):
+    """A table of a rig file. A key that is unknown, or of the wrong type, is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class DetectorDriver(Options, ABC):
+    @abstractmethod
+    def open_detector(self, context: Context) -> Detector:
+        """Connect. This is called again after each failure."""
+
+    @property
+    def previews(self) -> bool:
+        """Whether frames come by themselves, so that there can be a live trace."""
+        return True
+
+    @property
+    def knows_wavelengths(self) -> bool:
+        return True
+
+    @property
+    def takes_triggers(self) -> bool:
+        return False
+
+
+class ReferenceDriver(Options, ABC):
+    @abstractmethod
+    def open_reference(self, context: Context) -> PulseReference: ...
+
+
+class SpectrographDriver(Options, ABC):
+    @abstractmethod
+    def open_spectrograph(self, context: Context) -> Spectrograph: ...
+
+
+class ShutterDriver(Options, ABC):
+    @abstractmethod
+    def open_shutter(self, context: Context) -> LightSource:
+        """Return a device that connects, and reconnects, when it is used."""
+
+
+class LaserDriver(Options, ABC):
+    @abstractmethod
+    def open_laser(self, context: Context) -> PulsedLaser:
+        """Return a device that connects, and reconnects, when it is used."""
+
+
+def find_driver(name: str) -> type[Options]:
+    offered = entry_points(group=ENTRY_POINT_GROUP)
+    if name not in offered.names:
+        raise RigError(
+            f"There is no driver '{name}'. There are: {', '.join(sorted(offered.names))}."
+        )
+    try:
+        driver: type[Options] = offered[name].load()
+    except ImportError as error:
+        raise RigError(f"The driver '{name}' cannot be loaded: {error}.") from error
+    return driver
