@@ -1,0 +1,1 @@
+"""The study database and its audit trail, and file formats in and out."""

@@ -1,0 +1,191 @@
+"""The audit trail: every write goes through here, and is chained to the one before.
+
+An entry holds who, when, why, the old and new values, and a hash of the row as written. The
+chain covers each entry's hash, so an erased patient's entries can go while it still checks.
+"""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from spectro_core.clock import Clock
+from spectro_study.database import Database
+
+EDITABLE_TABLES = ("settings", "patients", "labels", "specimens", "doses")
+FIXED_TABLES = (
+    *("visits", "axes", "calibrations", "models"),
+    *("measurements", "spectra", "frames", "imports"),
+)
+ERASED = "erased a patient"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`changes` maps a field to its old and new value. It never holds a verdict."""
+
+    seq: int
+    at: datetime
+    who: str
+    action: str
+    why: str
+    changes: dict[str, list[Any]]
+    details: dict[str, Any]
+
+    def cells(self) -> list[str]:
+        """Return when, who, what, the changes and why, for people."""
+        changed = {
+            name: pair for name, pair in self.changes.items() if any(pair) and name != "specimen_id"
+        }
+        if isinstance(specimens := self.details.get("specimen"), list) and len(set(specimens)) > 1:
+            changed["specimen"] = specimens
+        words = [
+            f"{name}: {old or '–'!s:.60} → {new or '–'!s:.60}"
+            for name, (old, new) in changed.items()
+        ]
+        words += [str(value) for value in self.details.values() if isinstance(value, str)]
+        return [
+            f"{self.at.astimezone():%Y-%m-%d %H:%M:%S}",
+            self.who,
+            self.action,
+            "; ".join(words),
+            self.why,
+        ]
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def row_hash(row: Mapping[str, Any]) -> str:
+    plain = {
+        key: hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value
+        for key, value in dict(row).items()
+    }
+    return _hash(json.dumps(plain, sort_keys=True))
+
+
+class Trail:
+    def __init__(self, database: Database, clock: Clock, who: str) -> None:
+        self._database = database
+        self._clock = clock
+        self.who = who
+
+    def write(
+        self,
+        action: str,
+        rows: Mapping[str, Mapping[str, Any]],
+        *,
+        patient_id: str | None = None,
+        why: str = "",
+        details: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Store one row in each named table, under one entry. The last row's id is its subject.
+
+        A row of an editable table may hold only the columns that change.
+        """
+        database = self._database
+        with database.transaction():
+            hashes, changes, subject = [], {}, None
+            for table, row in rows.items():
+                subject = row["id"]
+                stored, changed = self._store(table, row)
+                hashes.append([table, subject, row_hash(stored)])
+                changes.update(changed)
+            entry = json.dumps(
+                {
+                    "at": self._clock.now().isoformat(),
+                    "who": self.who,
+                    "action": action,
+                    "why": why,
+                    "changes": changes,
+                    "details": details or {},
+                    "subject": subject,
+                    "patient_id": patient_id,
+                    "rows": hashes,
+                    # Without it, the hash of an erased entry could be guessed at.
+                    "salt": secrets.token_hex(16),
+                }
+            )
+            database.connection.execute(
+                "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)",
+                (subject, patient_id, entry, _hash(entry), _hash(self.seal + _hash(entry))),
+            )
+
+    @property
+    def seal(self) -> str:
+        """The hash that ends the chain. Kept elsewhere, it proves the study up to this point."""
+        return self._database.value("SELECT chain_hash FROM audit ORDER BY seq DESC LIMIT 1") or ""
+
+    def entries(
+        self, *, subject: str | None = None, patient_id: str | None = None, notes: bool = False
+    ) -> Iterator[Entry]:
+        """Yield the entries of one row, of one patient, those that wrote no row, or all."""
+        condition, values = "", []
+        if subject or patient_id:
+            condition = f"AND {'subject' if subject else 'patient_id'} = ?"
+            values = [subject or patient_id]
+        elif notes:
+            condition = "AND subject IS NULL"
+        query = f"SELECT seq, entry FROM audit WHERE entry NOT NULL {condition} ORDER BY seq"
+        for seq, text in self._database.rows(query, *values):
+            entry = json.loads(text)
+            fields = (entry[key] for key in ("who", "action", "why", "changes", "details"))
+            yield Entry(seq, datetime.fromisoformat(entry["at"]), *fields)
+
+    def _store(self, table: str, row: Mapping[str, Any]) -> tuple[Any, dict[str, list[Any]]]:
+        database, editable = self._database, table in EDITABLE_TABLES
+        select = f"SELECT * FROM {table} WHERE id = ?"
+        old = database.row(select, row["id"]) if editable else None
+        columns = ", ".join(f'"{name}"' for name in row)
+        marks = ", ".join("?" * len(row))
+        if old is None:
+            database.row(f"INSERT INTO {table} ({columns}) VALUES ({marks})", *row.values())
+        else:
+            update = f"UPDATE {table} SET ({columns}) = ({marks}) WHERE id = ?"
+            database.row(update, *row.values(), row["id"])
+        # Read back, so that the hash is of the values as SQLite stores them.
+        new: Any = database.row(select, row["id"])
+        changes = {
+            name: [old and old[name], new[name]]
+            for name in (row if editable else ())
+            if name not in ("id", "patient_id") and (old and old[name]) != new[name]
+        }
+        return new, changes
+
+
+def trail_problems(database: Database, seal: str | None = None) -> Iterator[str]:
+    """Check the chain, and every row against the hash that its last entry recorded."""
+    expected: dict[str, dict[str, str]] = {table: {} for table in EDITABLE_TABLES + FIXED_TABLES}
+    previous, blank, sealed = "", set(), not seal
+    for row in database.rows("SELECT * FROM audit ORDER BY seq"):
+        if row["chain_hash"] != _hash(f"{previous}{row['entry_hash']}"):
+            yield f"The audit trail is broken at entry {row['seq']}."
+        previous = row["chain_hash"]
+        sealed = sealed or previous == seal
+        if row["entry"] is None:
+            blank.add(row["seq"])
+            continue
+        intact = _hash(str(row["entry"])) == row["entry_hash"]
+        entry = json.loads(row["entry"]) if intact else {}
+        if not intact or any(entry[key] != row[key] for key in ("subject", "patient_id")):
+            yield f"Audit entry {row['seq']} was altered."
+            continue
+        for table, row_id, digest in entry["rows"]:
+            expected[table][row_id] = digest
+        if entry["action"] == ERASED:
+            blank -= set(entry["details"]["entries"])
+    yield from (f"Audit entry {seq} was emptied without an erasure." for seq in sorted(blank))
+    if not previous:
+        yield "The audit trail is empty."
+    if not sealed:
+        yield "The seal is not in the audit trail: the study was rewritten or rolled back."
+    for table, digests in expected.items():
+        for row in database.rows(f"SELECT * FROM {table}"):
+            if (digest := digests.pop(row["id"], "")) != row_hash(dict(row)):
+                how = "changed" if digest else "added"
+                yield f"Row {row['id']} of {table} was {how} outside the application."
+        yield from (f"Row {row_id} of {table} was deleted." for row_id in digests)

@@ -1,0 +1,73 @@
+"""Calibrations in a study."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+
+import numpy as np
+
+from spectro_core.calibration import Calibration, Recipe, StandardReading
+from spectro_core.errors import StudyError
+from spectro_core.frames import Channel, DetectorInfo, Settings
+from spectro_core.spectrum import Modality
+from spectro_study.blobs import capture_from_bytes, capture_to_bytes
+from spectro_study.study import Study
+
+
+def add_calibration(
+    study: Study, calibration: Calibration, reading: StandardReading, why: str = ""
+) -> None:
+    standard = asdict(reading)
+    del standard["taken_at"]
+    row = {
+        "id": calibration.id,
+        "serial": calibration.detector.serial,
+        "taken_at": calibration.taken_at.isoformat(),
+        "expires_at": calibration.expires_at.isoformat(),
+        "standard": json.dumps(standard),
+        "recipe": json.dumps(asdict(calibration.recipe)),
+        "detector": json.dumps(asdict(calibration.detector), default=np.ndarray.tolist),
+        "frames": capture_to_bytes(calibration.capture),
+    }
+    with study.writing():
+        study.trail.write("calibrated", {"calibrations": row}, why=why)
+
+
+def load_calibration(study: Study, calibration_id: str) -> Calibration:
+    row = study.database.row("SELECT * FROM calibrations WHERE id = ?", calibration_id)
+    if row is None:
+        raise StudyError(f"The calibration {calibration_id} is missing.")
+    detector, recipe = json.loads(row["detector"]), json.loads(row["recipe"])
+    detector["wavelengths_nm"] = np.array(detector["wavelengths_nm"])
+    detector["response"] = detector["response"] and np.array(detector["response"])
+    detector["nonlinearity"] = tuple(detector["nonlinearity"])
+    if channel := detector["reference"]:
+        detector["reference"] = Channel(
+            **channel | {"nonlinearity": tuple(channel["nonlinearity"])}
+        )
+    recipe["modality"] = Modality(recipe["modality"])
+    return Calibration(
+        calibration_id,
+        DetectorInfo(**detector),
+        Recipe(**recipe),
+        capture_from_bytes(row["frames"]),
+        datetime.fromisoformat(row["taken_at"]),
+        datetime.fromisoformat(row["expires_at"]),
+    )
+
+
+def latest_calibration(study: Study, serial: str) -> Calibration | None:
+    query = "SELECT id FROM calibrations WHERE serial = ? ORDER BY rowid DESC LIMIT 1"
+    calibration_id = study.database.value(query, serial)
+    return load_calibration(study, calibration_id) if calibration_id else None
+
+
+def standard_readings(study: Study, serial: str) -> list[StandardReading]:
+    """Return what the standard read at each calibration of one detector, oldest first."""
+    query = "SELECT taken_at, standard FROM calibrations WHERE serial = ? ORDER BY rowid"
+    readings = []
+    for taken_at, text in study.database.rows(query, serial):
+        fields = json.loads(text)
+        fields.update(settings=Settings(**fields["settings"]), bands=tuple(fields["bands"]))
+        readings.append(StandardReading(datetime.fromisoformat(taken_at), **fields))
+    return readings

@@ -1,0 +1,83 @@
+"""MATLAB files, which hold variables and not spectra: only a clear layout is read."""
+
+import io
+import re
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spectro_core.arrays import FloatArray
+from spectro_core.errors import DataError
+from spectro_core.extras import optional_library
+from spectro_study.instrument_files.spectrum import (
+    FileSpectrum,
+    named_quantity,
+    named_unit,
+    require_size,
+    unit_by_range,
+)
+
+_MEASURED = re.compile(
+    r"reflect|transmi|absorb|spec|intens|fluor|count|signal|data|^y$", re.IGNORECASE
+)
+
+
+def read(content: bytes, path: Path) -> list[FileSpectrum]:
+    """Take an axis variable with one matrix of its length, or one matrix whose first column is it."""
+    arrays = {
+        name: np.squeeze(value).astype(float)
+        for name, value in _variables(content, path).items()
+        if isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and value.size > 2
+    }
+    axes = [name for name, a in arrays.items() if a.ndim == 1 and named_unit(name) and _ascends(a)]
+    if len(axes) > 1:
+        raise DataError(f"any of {', '.join(axes)} could be its axis. Save only one")
+    if axes:
+        axis = arrays.pop(axes[0])
+        name = _only([n for n, a in arrays.items() if a.ndim <= 2 and axis.size in a.shape])
+        matrix = np.atleast_2d(arrays[name])
+        if matrix.shape[0] == matrix.shape[1]:
+            raise DataError(f"{name} is square, so its spectra could be rows or columns")
+        rows = matrix if matrix.shape[1] == axis.size else matrix.T
+    else:
+        lying = {n: a.T if len(a) > a.shape[1] else a for n, a in arrays.items() if a.ndim == 2}
+        name = _only([n for n, a in lying.items() if _ascends(a[0])])
+        axis, rows = lying[name][0], lying[name][1:]
+    # A name such as 'lambda' says that it is a wavelength, but not in which unit.
+    unit = named_unit(axes[0]) if axes else None
+    unit = unit_by_range(axis) if unit in (None, "nm") else unit
+    return [
+        FileSpectrum(
+            axis, str(unit), row, named_quantity(name, rows), name=name, unit_stated=bool(axes)
+        )
+        for row in rows
+    ]
+
+
+def _variables(content: bytes, path: Path) -> dict[str, Any]:
+    if content.startswith(b"MATLAB 7.3"):
+        with optional_library("h5py", "files").File(path) as file:
+            require_size(1, 2 + sum(getattr(each, "size", 0) for each in file.values()))
+        return dict(optional_library("pymatreader", "files").read_mat(path))
+    from scipy.io import loadmat, whosmat
+
+    listed = whosmat(io.BytesIO(content))
+    require_size(1, 2 + sum(prod(shape) for _, shape, _ in listed))
+    numeric = [name for name, _, kind in listed if re.fullmatch(r"double|single|u?int\d+", kind)]
+    return dict(loadmat(io.BytesIO(content), variable_names=numeric))
+
+
+def _ascends(values: FloatArray) -> bool:
+    steps = np.diff(values)
+    return bool(np.all(steps > 0) or np.all(steps < 0))
+
+
+def _only(names: list[str]) -> str:
+    likely = [name for name in names if _MEASURED.search(name)] if len(names) > 1 else names
+    if len(likely) == 1:
+        return likely[0]
+    if not names:
+        raise DataError("it has no wavelength axis with a matrix of spectra")
+    raise DataError(f"any of {', '.join(names)} could hold its spectra. Save only one")

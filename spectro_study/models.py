@@ -1,0 +1,75 @@
+"""The models that a study keeps. None is ever replaced or removed."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from spectro_core.errors import ModelError, StudyError
+from spectro_core.spectrum import Modality
+from spectro_study.study import Study, required_reason
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """`summary` is the model's provenance and classes, so that a list need not load it."""
+
+    id: str
+    added_at: datetime
+    summary: dict[str, Any]
+
+
+def model_id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def add_model(study: Study, own_id: str, content: bytes, summary: Callable[[], Any]) -> str:
+    """Store a model unless it is there. Only then is `summary` called."""
+    with study.writing():
+        if not study.database.value("SELECT 1 FROM models WHERE id = ?", own_id):
+            row = {
+                "id": own_id,
+                "added_at": study.clock.now().isoformat(),
+                "summary": json.dumps(summary()),
+                "content": content,
+            }
+            study.trail.write("added a model", {"models": row})
+    return own_id
+
+
+def stored_models(study: Study) -> list[StoredModel]:
+    query = "SELECT id, added_at, summary FROM models ORDER BY rowid DESC"
+    return [
+        StoredModel(own_id, datetime.fromisoformat(added_at), json.loads(summary))
+        for own_id, added_at, summary in study.database.rows(query)
+    ]
+
+
+def model_content(study: Study, own_id: str) -> bytes:
+    content: bytes | None = study.database.value("SELECT content FROM models WHERE id = ?", own_id)
+    if content is None:
+        raise StudyError(f"The study has no model {own_id}.")
+    return content
+
+
+def model_in_service(study: Study, modality: Modality) -> str | None:
+    own_id: str | None = study.setting(f"model for {modality}")
+    return own_id
+
+
+def is_in_service(study: Study, model: StoredModel) -> bool:
+    return model_in_service(study, model.summary["modality"]) == model.id
+
+
+def put_into_service(study: Study, model: StoredModel, why: str) -> None:
+    summary = model.summary
+    if summary["validation"] is None:
+        raise ModelError("This model is unvalidated, and cannot enter service. Train it again.")
+    if summary["modality"] is None:
+        raise ModelError("This model has no modality, and cannot enter service.")
+    if summary["simulated"] and study.simulated is False:
+        raise ModelError("This model was trained on simulated data and cannot serve real patients.")
+    name = f"model for {summary['modality']}"
+    study.change_setting(name, model.id, "put a model into service", required_reason(why))

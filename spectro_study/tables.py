@@ -1,0 +1,149 @@
+"""Tables of spectra: patient, site, label, and then a column for each wavelength."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from spectro_core.arrays import FloatArray
+from spectro_core.cohort import Cohort
+from spectro_core.errors import DataError
+from spectro_core.files import replacing
+from spectro_study.sheets import (
+    Sheet,
+    column_positions,
+    from_cell,
+    heading_key,
+    read_sheet,
+    to_cell,
+)
+
+TEXT_COLUMNS = ("patient", "site", "label")
+MIN_WAVELENGTHS = 3
+_WAVELENGTH = re.compile(r"[xX]?(\d+(?:[.,]\d+)?)[\s_]*[(\[]?(?:nm)?[)\]]?", re.IGNORECASE)
+_MISSING = {"", "na", "n/a", "nan", "#n/a", "null", "none", "-"}
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+
+
+def _is_header(cells: list[str]) -> bool:
+    wavelengths = sum(bool(_WAVELENGTH.fullmatch(cell)) for cell in cells)
+    return wavelengths >= MIN_WAVELENGTHS and "patient" in map(heading_key, cells)
+
+
+def read_table(path: Path | str) -> Cohort:
+    """Read a table. Columns may be in any order; an empty or 'NA' value becomes NaN."""
+    path = Path(path)
+    sheet = read_sheet(path, _is_header, "patient, site, label and three or more wavelengths")
+    positions = column_positions(sheet.header, TEXT_COLUMNS, path)
+    found = [
+        (float(match[1].replace(",", ".")), column)
+        for column, cell in enumerate(sheet.header)
+        if (match := _WAVELENGTH.fullmatch(cell))
+    ]
+    wavelengths_nm, columns = (list(each) for each in zip(*sorted(found), strict=True))
+    _require_clear_header(sheet, wavelengths_nm, columns, path)
+    texts, values = _plain_rows(sheet, columns) or _any_rows(sheet, columns, path)
+    if not texts:
+        raise DataError(f"{path} has a header but no spectra.")
+    patients, sites, labels = (
+        np.array([from_cell(row[positions[name]]) if name in positions else "" for row in texts])
+        for name in TEXT_COLUMNS
+    )
+    return Cohort(np.array(wavelengths_nm), values, patients, sites, labels)
+
+
+def _require_clear_header(
+    sheet: Sheet, wavelengths_nm: list[float], columns: list[int], path: Path
+) -> None:
+    if (repeats := np.flatnonzero(np.diff(wavelengths_nm) == 0)).size:
+        raise DataError(f"{path} has the wavelength {wavelengths_nm[repeats[0]]:g} twice.")
+    for column in set(range(min(columns), max(columns))) - set(columns):
+        heading = sheet.header[column]
+        if heading[:1].isdigit():
+            raise DataError(f"The heading '{heading}' in {path} is not a wavelength in nm.")
+
+
+def _plain_rows(sheet: Sheet, columns: list[int]) -> tuple[list[list[str]], FloatArray] | None:
+    """Read the usual layout, text and then clean numbers, at the speed of NumPy's parser."""
+    first, separator = min(columns), sheet.separator
+    if first + len(columns) != len(sheet.header):
+        return None
+    rows = [line.split(separator, first) for line in sheet.lines if line != "\n"]
+    if not rows or any(len(row) <= first or '"' in "".join(row[:first]) for row in rows):
+        return None
+    numbers = [row.pop() for row in rows]
+    try:
+        if not all(map(str.strip, numbers)):
+            return None
+        values = np.loadtxt(numbers, delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    texts = [[cell.strip() for cell in row] for row in rows]
+    if values.shape[1] != len(columns) or sheet.header[:first] in texts:
+        return None
+    return texts, values if columns == sorted(columns) else values[:, np.array(columns) - first]
+
+
+def _any_rows(sheet: Sheet, columns: list[int], path: Path) -> tuple[list[list[str]], FloatArray]:
+    texts, values, width = [], [], max(i for i, cell in enumerate(sheet.header) if cell) + 1
+    numeric = set(columns)
+    commas = points = None
+    for line, cells in sheet.rows():
+        if len(cells) < width or any(cells[width:]):
+            raise DataError(
+                f"Line {line} of {path} has {len(cells)} cells, but the header has {width}. "
+                "It may be cut short, or have decimal commas between comma separators."
+            )
+        numbers = [cells[column] for column in columns]
+        joined = "\n".join(numbers)
+        if "," in joined:
+            # '1,234' alone could be either; one value such as '0,5' settles the whole file.
+            certain = any("," in each and not _THOUSANDS.fullmatch(each) for each in numbers)
+            commas = certain or bool(commas)
+        points = points or "." in joined
+        try:
+            values.append(np.array(joined.replace(",", ".").split("\n"), dtype=float))
+        except ValueError:
+            values.append(np.array([_number(cell, line, path) for cell in numbers]))
+        texts.append(["" if i in numeric else cell for i, cell in enumerate(cells[:width])])
+    if commas is False or (commas and points):
+        raise DataError(
+            f"In {path}, a comma could be a decimal mark or a thousands separator. "
+            "Save the numbers with one decimal mark and no thousands separators."
+        )
+    return texts, np.array(values)
+
+
+def _number(cell: str, line: int, path: Path) -> float:
+    if cell.casefold() in _MISSING:
+        return np.nan
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        raise DataError(
+            f"Line {line} of {path} has '{cell[:40]}' where a number belongs."
+        ) from None
+
+
+def write_table(cohort: Cohort, path: Path) -> None:
+    rows = zip(cohort.patients, cohort.sites, cohort.labels, cohort.values, strict=True)
+    write_rows(path, cohort.wavelengths_nm, rows)
+
+
+def write_rows(
+    path: Path, wavelengths_nm: FloatArray, rows: Iterable[tuple[str, str, str, FloatArray]]
+) -> None:
+    """Write every digit, so that training on the table repeats training on its source."""
+    with replacing(path) as file:
+        headings = [*TEXT_COLUMNS, *(repr(nm).removesuffix(".0") for nm in wavelengths_nm.tolist())]
+        file.write(",".join(headings).encode() + b"\n")
+        for *texts, values in rows:
+            cells = io.StringIO()
+            csv.writer(cells, lineterminator="\r\n").writerow(
+                [to_cell(str(text)) for text in texts]
+            )
+            numbers = ",".join(map(repr, values.tolist()))
+            file.write(f"{cells.getvalue()[:-2]},{numbers}\n".encode())
