@@ -2,8 +2,8 @@
 
 import queue
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 from spectro_core.errors import DeviceTimeoutError
@@ -36,9 +36,11 @@ class Lane:
             ) from None
         return future.result()
 
-    def close(self) -> None:
-        """End the thread once the calls already submitted have run."""
+    def finish(self, last_calls: Sequence[Callable[[], Any]] = (), patience_s: float = 1.0) -> None:
+        """End the thread after these calls, whose errors are dropped. Wait only a little."""
+        futures = [self.submit(call) for call in last_calls]
         self._calls.put(None)
+        wait(futures, patience_s)
 
     def _run(self) -> None:
         while item := self._calls.get():

@@ -1,54 +1,48 @@
 """A detector and a light, driven together to give fresh frames."""
 
+import atexit
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from threading import Event
-from typing import Self
+from typing import Any, Self, TypeVar
 
-from spectro_core.calibration import Recipe
 from spectro_core.clock import Clock
-from spectro_core.devices import Detector, LightSource, Trigger
+from spectro_core.devices import Detector
 from spectro_core.errors import DeviceError
-from spectro_core.frames import Capture, Frame, Settings
-from spectro_drivers.sim.scene import Scene
+from spectro_core.frames import DetectorInfo, Frame, Settings
 from spectro_station.lane import Lane
-from spectro_station.light import Light, check_not_stopped
+from spectro_station.light import Light, Prompt, check_not_stopped
+from spectro_station.plan import RigPlan
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class RigPlan:
-    """How a rig is run. `connect_detector` is called again after the detector fails."""
-
-    name: str
-    recipe: Recipe
-    settings: Settings
-    connect_detector: Callable[[], Detector]
-    light: LightSource
-    trigger: Trigger | None = None
-    site_frames: int = 5
-    dark_frames: int = 2
-    calibration_frames: int = 20
-    deadline_s: float = 2.0
+def _nobody_to_ask(question: str, stop: Event) -> None:
+    raise DeviceError(f"This rig's light is switched by hand, and nobody can be asked: {question}")
 
 
 class Rig:
-    """Used by one thread at a time, but for `light.cut`. `scene` is set on a simulated rig."""
+    """Used by one thread at a time, but for `light.cut` and `light.arm`.
 
-    def __init__(self, plan: RigPlan, clock: Clock, scene: Scene | None = None) -> None:
+    `corrections` replaces fields of the detector's own information, such as its wavelengths.
+    """
+
+    def __init__(self, plan: RigPlan, clock: Clock, prompt: Prompt = _nobody_to_ask) -> None:
         self.plan = plan
         self.clock = clock
-        self.scene = scene
-        self.settings = plan.settings
-        self.light = Light(plan.light, plan.trigger, clock, plan.deadline_s)
+        self.light = Light(plan, clock, prompt)
+        self.corrections: dict[str, Any] = {}
         self._connection: tuple[Detector, Lane] | None = None
         self._configured: Settings | None = None
         self._flushed_lit: bool | None = None
+        self._closed = False
         try:
-            self.light.turn_off()
+            self.light.connect()
             self.connect()
         except BaseException:
-            self.close()
+            self.light.close(switch_off=False)
             raise
+        atexit.register(self.close)
 
     def __enter__(self) -> Self:
         return self
@@ -56,89 +50,108 @@ class Rig:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def detector(self) -> DetectorInfo:
+        return replace(self.own_detector, **self.corrections)
+
     def connect(self) -> tuple[Detector, Lane]:
         """Open the detector, unless it is open."""
+        if self._closed:
+            raise DeviceError("The rig is closed.")
         if self._connection is None:
             lane = Lane("The detector")
             try:
-                detector = lane.call(self.plan.connect_detector, self.plan.deadline_s)
-            except DeviceError:
-                lane.close()
+                detector = lane.call(self.plan.connect_detector, self.plan.connect_deadline_s)
+            except BaseException:
+                lane.finish()
                 raise
-            self.detector = detector.info
+            self.own_detector = detector.info
             self._connection = detector, lane
         return self._connection
 
-    def capture(self, stop: Event) -> Capture:
-        """Take one site: dark frames on the tissue, then lit ones."""
-        self.light.require_armed()
-        dark = self.dark_frames(self.plan.dark_frames, stop)
-        return Capture(dark, self.lit_frames(self.plan.site_frames, stop))
+    def dark_frames(self, settings: Settings, count: int, stop: Event) -> tuple[Frame, ...]:
+        self.light.make_dark(stop)
+        return tuple(self.frame(settings, stop) for _ in range(count))
 
-    def dark_frames(self, count: int, stop: Event) -> tuple[Frame, ...]:
-        if self.light.is_on:
-            self.light.turn_off()
-        return self._frames(count, stop)
-
-    def lit_frames(self, count: int, stop: Event) -> tuple[Frame, ...]:
-        self.light.require_armed()
-        if self.light.is_laser:
-            self._frames(0, stop)  # Stale frames are flushed unlit, to spare the patient pulses.
+    def lit_frames(self, settings: Settings, count: int, stop: Event) -> tuple[Frame, ...]:
+        self.forget_buffered_frames()
         with self.light.illuminated(stop):
-            return self._frames(count, stop)
+            return tuple(self.frame(settings, stop) for _ in range(count))
+
+    def forget_buffered_frames(self) -> None:
+        """Have the next frame begin after now: one in the buffer may predate the probe's touch."""
+        self._flushed_lit = None
 
     def preview(self, lamp: bool, stop: Event) -> Frame:
         """Take one frame for the live trace. A lamp stays lit between calls; a laser never is."""
-        if not lamp or self.light.is_laser:
-            return self.dark_frames(1, stop)[0]
+        light, settings = self.light, self.plan.acquisition.settings
+        if light.is_manual:
+            return self.frame(settings, stop)
+        if not lamp or light.is_laser:
+            return self.dark_frames(settings, 1, stop)[0]
         try:
-            if not self.light.is_on:
-                self.light.turn_on(stop)
-            return self._frames(1, stop)[0]
+            self.connect()
+            if not light.is_on:
+                light.turn_on(stop)
+            return self.frame(settings, stop)
         except BaseException:
-            self.light.turn_off()
+            light.turn_off()
             raise
 
+    def frame(self, settings: Settings, stop: Event) -> Frame:
+        """Take one fresh frame in the light as it is. If the laser is on, that fires one pulse."""
+        pulsed = self.light.is_laser and self.light.is_on
+        # A triggered frame cannot lag the light, but a free-running one can.
+        lit = self.light.is_on and not pulsed
+        if (settings, lit) != (self._configured, self._flushed_lit):
+            self._flushed_lit = None
+            if settings != self._configured:
+                self._call(lambda detector: detector.configure(settings))
+                self._configured = settings
+            for _ in range(self.own_detector.stale_frames):
+                self._read(settings, stop, pulsed=False)  # Unlit, to spare the patient pulses.
+            self._flushed_lit = lit
+        return self._read(settings, stop, pulsed=pulsed)
+
     def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        atexit.unregister(self.close)
         try:
             self.light.close()
         finally:
             self._abandon_detector()
 
-    def _frames(self, count: int, stop: Event) -> tuple[Frame, ...]:
+    def _read(self, settings: Settings, stop: Event, *, pulsed: bool) -> Frame:
+        check_not_stopped(stop)
+        self._call(lambda detector: detector.expose(on_pulse=pulsed))
+        if pulsed:
+            try:
+                self.light.fire(stop)
+            except BaseException:
+                self._flushed_lit = None
+                raise
+        while True:
+            frame = self._call(lambda detector: detector.read(), settings.exposure_ms / 1000)
+            # After the read: STOP may have cut the light in the middle of this frame.
+            check_not_stopped(stop)
+            if frame is not None:
+                return frame
+
+    def _call(self, call: Callable[[Detector], T], extra_s: float = 0.0) -> T:
         try:
             detector, lane = self.connect()
-            settings = self.settings
-            # A triggered frame cannot lag the light, but a free-running one can.
-            lit = self.light.is_on and not self.light.is_laser
-            stale = 0
-            if (settings, lit) != (self._configured, self._flushed_lit):
-                self._flushed_lit = None
-                stale = self.detector.stale_frames
-            if settings != self._configured:
-                lane.call(lambda: detector.configure(settings), self.plan.deadline_s)
-                self._configured = settings
-            frames = []
-            for _ in range(stale + count):
-                lane.call(detector.expose, self.plan.deadline_s)
-                self.light.fire(stop)
-                deadline_s = self.plan.deadline_s + settings.exposure_ms / 1000
-                frames.append(lane.call(detector.read, deadline_s))
-                # After the read: STOP may have cut the light in the middle of this frame.
-                check_not_stopped(stop)
+            return lane.call(lambda: call(detector), self.plan.deadline_s + extra_s)
         except DeviceError:
             self.light.cut()
             self._abandon_detector()
             raise
-        self._flushed_lit = lit
-        return tuple(frames[stale:])
 
     def _abandon_detector(self) -> None:
         if self._connection is None:
             return
         (detector, lane), self._connection, self._configured = self._connection, None, None
-        lane.close()
+        lane.finish()
         # Its own lane may be stuck in a read, which closing from another thread can end.
-        closer = Lane("The detector")
-        closer.submit(detector.close)
-        closer.close()
+        Lane("The detector").finish([detector.close])

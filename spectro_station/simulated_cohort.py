@@ -11,8 +11,8 @@ from spectro_core.clock import InstantClock
 from spectro_core.cohort import SIMULATED_PREFIX, Cohort
 from spectro_core.errors import RetakeError
 from spectro_core.labels import DIAGNOSES
-from spectro_drivers.sim.scene import Scene
 from spectro_station.calibrating import calibrate_simulated
+from spectro_station.exposure import capture_site
 from spectro_station.rig import Rig
 from spectro_station.simulated_rigs import simulated_plan
 
@@ -22,15 +22,18 @@ _TRIES = 5
 
 
 def simulate_cohort(
-    rig_name: str, patients: int, seed: int, on_patient: Callable[[], None] = lambda: None
+    rig_name: str,
+    patients: int,
+    seed: int,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Cohort:
     """Give each patient two lesions at different places, and the normal site opposite each."""
-    scene, clock = Scene(seed), InstantClock()
+    clock = InstantClock()
     rng = np.random.default_rng([seed, 1])
     lesions = DIAGNOSES[1:]
     rows = []
-    with Rig(simulated_plan(rig_name, scene, clock), clock, scene) as rig:
-        correction = Correction(calibrate_simulated(rig, scene, Event()))
+    with Rig(simulated_plan(rig_name, clock, seed), clock) as rig:
+        correction = Correction(calibrate_simulated(rig, Event()))
         for number in range(patients):
             patient = f"{SIMULATED_PREFIX}{seed}-{number + 1:04d}"
             places = rng.choice(_LESION_PLACES, 2, replace=False, p=_PLACE_SHARES).tolist()
@@ -38,24 +41,23 @@ def simulate_cohort(
             found = lesions[number % len(lesions)], lesions[rng.integers(len(lesions))]
             for place, lesion in zip(places, found, strict=True):
                 for diagnosis in (lesion, "normal"):
-                    values = _measure(rig, scene, correction, (diagnosis, patient, place))
+                    values = _measure(rig, correction, (diagnosis, patient, place))
                     if values is not None:
                         rows.append((values, patient, place, diagnosis))
-            on_patient()
+            progress(number + 1, patients)
     spectra, ids, sites, labels = map(np.array, zip(*rows, strict=True))
     modality = rig.plan.recipe.modality
     return Cohort(correction.wavelengths_nm, spectra, ids, sites, labels, modality)
 
 
-def _measure(
-    rig: Rig, scene: Scene, correction: Correction, spot: tuple[str, str, str]
-) -> FloatArray | None:
+def _measure(rig: Rig, correction: Correction, spot: tuple[str, str, str]) -> FloatArray | None:
     """Touch again after a retake, as an operator would, and give the site up in the end."""
+    assert rig.plan.scene is not None
     for _ in range(_TRIES):
-        scene.touch(*spot)
+        rig.plan.scene.touch(*spot)
         rig.light.arm()
         try:
-            return correction.spectrum(rig.capture(Event())).values
+            return correction.spectrum(capture_site(rig, Event())).values
         except RetakeError:
             continue
     return None

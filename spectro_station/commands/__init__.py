@@ -1,0 +1,48 @@
+"""The `spectro` command line.
+
+Each command imports what it needs when it runs, so that `--help` waits for none of it.
+"""
+
+import signal
+import sys
+
+import typer
+
+from spectro_core.errors import SpectroError
+from spectro_station.commands import analysis, bedside, files, instruments, studies
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Fibre-probe tissue spectroscopy. For research; not a medical device.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for module in (bedside, studies, analysis, files, instruments):
+        for command in module.COMMANDS:
+            app.command(command.__name__.strip("_").replace("_", "-"))(command)
+    return app
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run one command, and turn a refusal into its message and exit status 1."""
+    try:
+        make_app()(arguments, prog_name="spectro")
+    except SpectroError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
+    except MemoryError:
+        sys.exit("There is not enough memory for this input.")
+
+
+def main() -> None:
+    # Leaving by an exception runs every `finally`, and so switches the light off.
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    if sys.stdout is not None and hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # A Windows pipe cannot encode σ or −.
+    run()

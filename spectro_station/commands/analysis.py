@@ -1,0 +1,243 @@
+"""Commands that train, validate and compare."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from spectro_station.commands import shared
+from spectro_station.commands.analysis_options import Analysis, MethodChoice, with_analysis_options
+from spectro_station.commands.shared import AsJson, Reason, StudyFolder, aligned, aside, say
+
+MethodOption = Annotated[MethodChoice, Option("--method", help="The classifier.")]
+Permutations = Annotated[int, Option(min=0, max=10_000, help="Shuffles for a permutation test.")]
+_HEADLINE = ("auc", "auc_ci", "sensitivity", "specificity", "withheld")
+
+
+def _figure_lines(figures: dict[str, Any]) -> list[str]:
+    from spectro_analysis import wording
+
+    lines = [*wording.data_lines(figures), "", *aligned(wording.figure_rows(figures))]
+    if "permutation_p" in figures:
+        lines.append(f"Permutation test: p = {figures['permutation_p']:.3g}")
+    if rows := wording.subgroup_rows(figures):
+        header = [
+            "",
+            "Spectra",
+            "Patients",
+            *(wording.FIGURE_NAMES[k] for k in wording.SUBGROUP_KEYS),
+        ]
+        lines += ["", *aligned([header, *rows])]
+    return [
+        *lines,
+        "",
+        "Held-out patients; 95% intervals from resampling patients.",
+        *figures["cautions"],
+    ]
+
+
+def _write_report(path: Path, page: str) -> None:
+    from spectro_core.files import replacing
+
+    with replacing(path) as file:
+        file.write(page.encode())
+
+
+def _settings(options: Analysis) -> dict[str, Any]:
+    return {"seed": options.seed, "target_sensitivity": options.sensitivity}
+
+
+def _fit_and_validate(
+    options: Analysis, method_name: str, permutations: int, output: Path | None, validate: bool,
+    for_window: bool = False,
+) -> None:  # fmt: skip
+    from spectro_analysis.metrics import summarise
+    from spectro_analysis.model_file import save_model
+    from spectro_analysis.validation import Trainer
+    from spectro_station.training_process import PROGRESS_PREFIX
+
+    for path in (output, options.report):
+        shared.require_writable(path, options.force, options.sources)
+    method, task = options.method(method_name), options.task()
+    trainer = Trainer(task, method, **_settings(options))
+    with shared.progress_bar("Training" if output else "Validating") as progress:
+        if for_window:
+            progress = lambda *steps: aside(PROGRESS_PREFIX + json.dumps(steps))  # noqa: E731
+        if output or options.report:
+            fit, outcome = trainer.train(validate=validate, progress=progress)
+            figures = dict(fit.model.provenance.validation or {})
+        else:
+            outcome = trainer.validate(progress)
+            figures = summarise(outcome)
+        if outcome and permutations:
+            figures["permutation_p"] = trainer.permutation_p(outcome, permutations, progress)
+    lines = _figure_lines(figures) if outcome else ["The model is unvalidated."]
+    figures = figures or dict.fromkeys(_HEADLINE) | {
+        "n_spectra": len(task.cohort),
+        "n_patients": task.n_patients,
+    }
+    figures |= {"method": str(method), "validated": validate, **_settings(options)}
+    if output:
+        save_model(fit.model, output)
+        if not for_window:
+            _note_in_studies(options.sources, output)
+        figures["choices"] = fit.model.provenance.choices
+        figures["normalisation"] = fit.model.features.views[0].normalisation
+        lines.append(f"Wrote {output}: {'; '.join(fit.model.provenance.choices)}.")
+        lines += ["It has no --modality, so it can classify files but not serve a rig."] * (
+            task.cohort.modality is None
+        )
+    if outcome and options.report:
+        from spectro_analysis.report.page import evaluation_report
+
+        _write_report(options.report, evaluation_report(outcome, figures, method, fit))
+    say(options.as_json, figures, lines)
+
+
+def _note_in_studies(sources: list[Path], model_file: Path) -> None:
+    from spectro_study.study import Study
+
+    for source in filter(Path.is_dir, sources):
+        with Study(source) as study:
+            study.note("trained a model", to=str(model_file.resolve()))
+
+
+@with_analysis_options
+def train(
+    options: Analysis,
+    output: Annotated[Path, Option("-o", "--output", help="The model file to write.")],
+    method: MethodOption = "auto",
+    validate: Annotated[
+        bool, Option(help="Without it, the model is marked as unvalidated.")
+    ] = True,
+    permutations: Permutations = 0,
+    for_window: Annotated[bool, Option("--for-window", hidden=True)] = False,
+) -> None:
+    """Fit a model, validate the whole procedure by patient, and write it."""
+    if not validate and (options.report or permutations):
+        raise BadParameter("A report or a permutation test needs the validation.")
+    if for_window and hasattr(os, "nice"):
+        os.nice(10)  # The bedside comes first.
+    _fit_and_validate(options, method, permutations, output, validate, for_window)
+
+
+@with_analysis_options
+def evaluate(
+    options: Analysis,
+    method: MethodOption = "auto",
+    permutations: Permutations = 0,
+    model: Annotated[
+        Path | None, Option(help="Test this frozen model on the sources instead.")
+    ] = None,
+) -> None:
+    """Validate a method in nested folds by patient, or test a frozen model on new patients."""
+    if model is None:
+        _fit_and_validate(options, method, permutations, None, True)
+        return
+    from spectro_analysis.metrics import summarise
+    from spectro_analysis.model_file import load_model
+    from spectro_analysis.validation import external_test
+    from spectro_core.spectrum import Modality
+    from spectro_station.sources import load_cohort
+
+    if options.positive or options.negative or options.classes or permutations:
+        raise BadParameter("A frozen model has its own classes, and no permutation test.")
+    shared.require_writable(options.report, options.force, [*options.sources, model])
+    frozen = load_model(model)
+    modality = Modality(options.modality) if options.modality else frozen.provenance.modality
+    outcome = external_test(frozen, load_cohort(options.sources, modality, for_verdicts=True))
+    figures = summarise(outcome)
+    if options.report:
+        from spectro_analysis.report.page import external_report
+
+        _write_report(options.report, external_report(outcome, figures, model.name))
+    say(options.as_json, figures, _figure_lines(figures))
+
+
+@with_analysis_options
+def compare(
+    options: Analysis,
+    methods: Annotated[str | None, Option(metavar="M,M", help="By default, all of them.")] = None,
+) -> None:
+    """Run the methods on identical folds, with paired tests and both papers' own analyses."""
+    from spectro_analysis import comparison, wording
+    from spectro_analysis.methods import MethodName
+
+    if unknown := set(shared.comma_list(methods)) - set(MethodName):
+        raise BadParameter(f"There is no method {', '.join(sorted(unknown))}.")
+    shared.require_writable(options.report, options.force, options.sources)
+    names = [MethodName(each) for each in shared.comma_list(methods)]
+    chosen = comparison.every_method(options.method("svm"), names)
+    with shared.progress_bar("Comparing") as progress:
+        result = comparison.compare(options.task(), chosen, progress=progress, **_settings(options))
+    if options.report:
+        from spectro_analysis.report.page import comparison_report
+
+        _write_report(options.report, comparison_report(result, _settings(options)))
+    summary = result.summary()
+    header = "Method", "AUC", "Less the best", "p (Holm)", "Paper's protocol (optimistic)"
+    rows = [
+        (
+            each["method"],
+            wording.with_interval(each, "auc"),
+            wording.with_interval(each["against_best"], "difference") if index else "",
+            wording.number(each["against_best"]["p_holm"]) if index else "",
+            wording.number(each["optimistic_auc"]),
+        )
+        for index, each in enumerate(summary["methods"])
+    ]
+    best = summary["methods"][0]
+    say(
+        options.as_json,
+        summary,
+        [*wording.data_lines(best), "", *aligned([header, *rows]), *best["cautions"]],
+    )
+
+
+def serve(
+    study: StudyFolder,
+    model: Annotated[Path, Argument(help="A validated model file.")],
+    reason: Reason,
+) -> None:
+    """Put a model into service in a study."""
+    from spectro_station.service import LoadedModel
+    from spectro_study.models import put_into_service, stored_models
+    from spectro_study.study import Study
+
+    with Study(study, write=True) as opened, opened.writing():
+        own_id = LoadedModel.from_file(model).add_to(opened)
+        put_into_service(opened, next(m for m in stored_models(opened) if m.id == own_id), reason)
+    print(f"Model {own_id[:8]} is in service.")
+
+
+def models(study: StudyFolder, as_json: AsJson = False) -> None:
+    """List a study's models, with how their bedside verdicts fared against pathology."""
+    from spectro_analysis.wording import with_interval
+    from spectro_station.follow_up import track_record
+    from spectro_study.models import is_in_service, stored_models
+    from spectro_study.study import Study
+
+    with Study(study) as opened:
+        for model in stored_models(opened):
+            summary, serving = model.summary, is_in_service(opened, model)
+            record = [] if opened.blinded else track_record(opened, model).lines()
+            auc = with_interval(summary["validation"] or {}, "auc")
+            title = (
+                f"{model.id[:8]}  {summary['name']}  {'simulated ' * summary['simulated']}AUC {auc}"
+            )
+            document = {
+                "model": model.id,
+                "name": summary["name"],
+                "in_service": serving,
+                "bedside": record,
+            }
+            say(
+                as_json,
+                document,
+                [title + "  in service" * serving, *(f"  {line}" for line in record)],
+            )
+
+
+COMMANDS = (train, evaluate, compare, serve, models)

@@ -1,0 +1,113 @@
+"""The options that train, evaluate and compare share."""
+
+from dataclasses import dataclass
+from functools import wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+from spectro_station.commands.shared import AnyModality, AsJson, Force, comma_list
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from spectro_analysis.methods import Method
+    from spectro_analysis.task import Task
+
+MethodChoice = Literal[
+    "auto", "adaptive-lda", "fixed-lda", "whole-lda", "nearest-mean", "fld", "fld-rfe",
+    "pca-lda", "pca-svm", "svm", "svm-rfe",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Analysis:
+    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="Study folders or tables.")]
+    positive: Annotated[
+        str | None, Option(metavar="[NAME=]A,B", help="The labels of the positive class.")
+    ] = None
+    negative: Annotated[
+        str | None, Option(metavar="[NAME=]C,D", help="The labels of the negative class.")
+    ] = None
+    classes: Annotated[
+        list[str] | None,
+        Option(
+            "--class", metavar="[NAME=]A,B", help="For more classes, each in turn; healthy first."
+        ),
+    ] = None
+    control: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Compare each site with the patient's own of these labels."),
+    ] = None
+    modality: AnyModality = None
+    sensitivity: Annotated[float, Option(min=0.5, max=0.999, help="The threshold's target.")] = 0.9
+    seed: Annotated[int, Option(min=0, max=10**9, help="Shuffles the folds.")] = 0
+    kernel: Annotated[Literal["linear", "poly", "rbf"], Option(help="For svm and svm-rfe.")] = "rbf"
+    c: Annotated[
+        str | None, Option("--c", metavar="1,10,inf", help="Values of C to choose among.")
+    ] = None
+    degree: Annotated[str | None, Option(metavar="1,2,3", help="Degrees to choose among.")] = None
+    sigma: Annotated[str | None, Option(metavar="50,100", help="Values of σ to choose among.")] = (
+        None
+    )
+    normalisation: Annotated[
+        Literal["none", "420nm", "snv"] | None, Option(help="By default, the method's own.")
+    ] = None
+    step: Annotated[
+        float | None, Option(help="A fixed window's width, or an adaptive one's step, in nm.")
+    ] = None
+    r_squared: Annotated[float, Option(min=0, max=1, help="The fit that lets a window grow.")] = 0.8
+    start: Annotated[float | None, Option(help="The wavelength at which windows start.")] = None
+    two_way: Annotated[
+        bool, Option("--two-way/--one-way", help="Grow leftwards from the start too.")
+    ] = True
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None
+    force: Force = False
+    as_json: AsJson = False
+
+    def task(self) -> "Task":
+        from spectro_analysis.provenance import Class
+        from spectro_analysis.task import make_task
+        from spectro_core.spectrum import Modality
+        from spectro_station.sources import load_cohort
+
+        pair = [each for each in (self.negative, self.positive) if each is not None]
+        if (len(pair), len(self.classes or [])) != (2, 0) and (pair or len(self.classes or []) < 2):
+            raise BadParameter("Give --positive and --negative, or else --class two or more times.")
+        named = [each.rpartition("=") for each in pair or self.classes or []]
+        classes = [Class.of(comma_list(labels), name.strip() or None) for name, _, labels in named]
+        cohort = load_cohort(self.sources, Modality(self.modality) if self.modality else None)
+        return make_task(cohort, classes, comma_list(self.control))
+
+    def method(self, name: str) -> "Method":
+        from spectro_analysis.methods import Method, MethodName
+        from spectro_analysis.normalisation import Normalisation
+
+        try:
+            penalties = tuple(map(float, comma_list(self.c))) or Method().penalties
+            degrees = tuple(map(int, comma_list(self.degree))) or Method().degrees
+            sigmas = tuple(map(float, comma_list(self.sigma))) or None
+        except ValueError as error:
+            raise BadParameter(f"--c, --degree and --sigma take numbers: {error}") from error
+        kind = Normalisation(self.normalisation) if self.normalisation else None
+        windows = self.step, self.r_squared, self.start, self.two_way
+        return Method(MethodName(name), kind, *windows, self.kernel, penalties, degrees, sigmas)
+
+
+def with_analysis_options(command: "Callable[..., None]") -> "Callable[..., None]":
+    """Show Typer the fields of `Analysis` in place of a command's first parameter."""
+    common = list(signature(Analysis).parameters.values())
+    own = list(signature(command).parameters.values())[1:]
+
+    @wraps(command)
+    def expanded(**given: object) -> None:
+        command(Analysis(**{each.name: given.pop(each.name) for each in common}), **given)  # type: ignore[arg-type]
+
+    parameters = [
+        each.replace(kind=Parameter.KEYWORD_ONLY) for each in (common[0], *own, *common[1:])
+    ]
+    vars(expanded)["__signature__"] = signature(command).replace(parameters=parameters)
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded

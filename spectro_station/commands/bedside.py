@@ -1,0 +1,172 @@
+"""Commands that drive a rig."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from spectro_core.errors import DataError, NotArmedError, StoppedError
+from spectro_station.commands import shared
+from spectro_station.commands.shared import AsJson, Force, Rig, StudyFolder, aside, say
+
+if TYPE_CHECKING:
+    from spectro_station.station import Station
+
+Tissue = Literal[
+    "normal", "benign", "mild_dysplasia", "severe_dysplasia", "carcinoma",
+    "air", "standard", "unknown_dye",
+]  # fmt: skip
+FaultName = Literal[
+    "saturation", "room-light", "no-contact", "motion", "weak-pulse",
+    "missed-pulse", "cosmic-ray", "unplug", "hang",
+]  # fmt: skip
+Arm = Annotated[bool, Option("--arm", help="Arm a real laser. Without it, one never fires.")]
+Seed = Annotated[int | None, Option(min=0, help="Makes a simulated rig repeatable.")]
+
+
+def _ask(question: str, stop: Event) -> None:
+    aside(f"{question} Then press Enter.")
+    try:
+        input()
+    except EOFError:
+        raise StoppedError("Stopped: nobody answered.") from None
+
+
+@contextmanager
+def _station(
+    folder: Path, rig_name: str, model_file: Path | None, seed: int | None, arm: bool
+) -> Iterator["Station"]:
+    from spectro_core.clock import Clock, InstantClock
+    from spectro_station.rig import Rig
+    from spectro_station.rigs import is_built_in, plan_for
+    from spectro_station.service import LoadedModel
+    from spectro_station.station import Station
+    from spectro_study.study import Study
+
+    clock = InstantClock() if is_built_in(rig_name) else Clock()
+    with Study(folder, write=True) as study:
+        model = LoadedModel.from_file(model_file) if model_file else None
+        plan = plan_for(rig_name, clock, seed)
+        with Rig(plan, clock, _ask) as rig:
+            station = Station(rig, study, model)
+            if plan.laser and not (arm or plan.scene):
+                raise NotArmedError("The laser is not armed. Add --arm to let it fire.")
+            yield station
+
+
+def measure(
+    study: StudyFolder,
+    rig: Rig,
+    patient: Annotated[str, Option(help="A pseudonym. A new one is enrolled.")],
+    site: Annotated[
+        str, Option(help="The place: an ICD-O-3 code, its name, or your own words.")
+    ] = "",
+    side: Literal["left", "right", "midline"] | None = None,
+    impression: Literal["normal", "benign", "suspicious"] | None = None,
+    specimen: Annotated[str, Option(help="The id of a biopsy of this site.")] = "",
+    note: str = "",
+    consent: Annotated[bool, Option("--consent", help="Record the patient's consent.")] = False,
+    model: Annotated[Path | None, Option(help="By default, the model in service.")] = None,
+    count: Annotated[int, Option(min=1, help="How many presses.")] = 1,
+    arm: Arm = False,
+    tissue: Annotated[Tissue | None, Option(help="What a simulated probe touches.")] = None,
+    fault: Annotated[FaultName | None, Option(help="A fault of a simulated rig.")] = None,
+    seed: Seed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure, classify and save a site, as the window does."""
+    from spectro_analysis.provenance import SIMULATED_NOTICE
+    from spectro_core.labels import UNSPECIFIED_PLACE, Impression, Labels, Side
+    from spectro_drivers.sim.scene import PULSE_FAULTS, Fault
+    from spectro_study.patients import checked_code, enrol
+
+    checked_code(patient)
+    stop = Event()
+    with _station(study, rig, model, seed, arm) as station:
+        labels = Labels(
+            station.study.known_place(site) if site.strip() else UNSPECIFIED_PLACE,
+            Side(side) if side else None,
+            Impression(impression) if impression else None,
+            bool(specimen.strip()),
+            specimen.strip(),
+            note,
+        )
+        if (tissue or fault) and (station.probe is None or station.rig.plan.replay):
+            raise DataError("--tissue and --fault are for the simulated rigs.")
+        if fault in PULSE_FAULTS and not station.rig.light.is_laser:
+            raise DataError(f"The fault {fault} needs a pulsed laser: use sim-fluorescence.")
+        if station.probe:
+            station.calibrate_simulated(stop)
+            station.probe.rest_on(tissue or "normal")
+            station.probe.scene.fault = Fault(fault) if fault else None
+        station.usable_correction()
+        if station.model and station.model.model.provenance.simulated and not as_json:
+            aside(SIMULATED_NOTICE)
+        enrolled = enrol(station.study, patient, consent=consent)
+        station.rig.light.arm()
+        for _ in range(count):
+            saved = station.measure(enrolled, labels, stop)
+            document = {"measurement": saved.id, **shared.verdict_fields(saved.verdict)}
+            words = f"Saved site {saved.number}: {shared.verdict_words(saved.verdict)}"
+            say(as_json, document | {"simulated": station.simulated}, [words])
+
+
+def calibrate(
+    study: StudyFolder,
+    rig: Rig,
+    arm: Arm = False,
+    new_baseline: Annotated[
+        str, Option(metavar="REASON", help="Hold later standards to this one, as after a new lamp.")
+    ] = "",
+) -> None:
+    """Take the dark and the standard, for 'measure' to use."""
+    stop = Event()
+    with _station(study, rig, None, None, arm) as station:
+        if station.probe:
+            station.calibrate_simulated(stop)
+        else:
+            _ask("Cover the probe's tip.", stop)
+            station.take_dark(stop)
+            _ask("Hold the probe on the standard.", stop)
+            station.rig.light.arm()
+            station.take_standard(stop, new_baseline.strip())
+        expires_at = station.usable_correction().calibration.expires_at
+    print(f"Calibrated. It is valid until {expires_at.astimezone():%H:%M on %Y-%m-%d}.")
+
+
+def simulate(
+    rig: Annotated[str, Option(help="sim-reflectance or sim-fluorescence.")],
+    output: Annotated[Path, Option("-o", "--output", help="The table to write.")],
+    patients: Annotated[int, Option(min=1, max=100_000)] = 60,
+    seed: Annotated[int, Option(min=0)] = 0,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a labelled, simulated cohort: two lesions and two normal sites a patient."""
+    from spectro_station.simulated_cohort import simulate_cohort
+    from spectro_study.tables import write_table
+
+    shared.require_writable(output, force)
+    with shared.progress_bar("Simulating") as progress:
+        cohort = simulate_cohort(rig, patients, seed, progress)
+    write_table(cohort, output)
+    document = {"n_spectra": len(cohort), "n_patients": patients, "modality": cohort.modality}
+    say(
+        as_json, document, [f"Wrote {len(cohort)} simulated {cohort.modality} spectra to {output}."]
+    )
+
+
+def demo_models() -> None:
+    """Rebuild the demonstration models that ship with the simulated rigs."""
+    from spectro_station import demonstration, service
+
+    demonstration.build_demonstration_models(
+        Path(service.__file__).with_name(service.DEMO_FOLDER),
+        lambda rig, auc: print(f"{rig}: simulated AUC {auc:.3f}"),
+    )
+
+
+COMMANDS = (measure, calibrate, simulate, demo_models)

@@ -1,0 +1,167 @@
+"""Commands that read, classify, import and write files of spectra."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from spectro_station.commands import shared
+from spectro_station.commands.shared import (
+    AnyModality,
+    AsJson,
+    Force,
+    ModalityName,
+    StudyFolder,
+    aligned,
+    aside,
+    say,
+)
+
+if TYPE_CHECKING:
+    from spectro_station.file_spectra import Companions
+
+Dark = Annotated[Path | None, Option(help="A separate file with the dark.")]
+White = Annotated[Path | None, Option(help="A separate file with the white standard.")]
+Reference = Annotated[
+    Path | None, Option(help="A separate file with the laser's reference channel.")
+]
+StatedQuantity = Annotated[
+    Literal["counts", "reflectance", "reflectance_percent", "absorbance", "irradiance"] | None,
+    Option(help="What the files hold, where they do not say."),
+]
+
+
+def _companions(
+    dark: Path | None,
+    white: Path | None,
+    reference: Path | None = None,
+    quantity: str | None = None,
+) -> "Companions":
+    from spectro_station.file_spectra import Companions
+    from spectro_study.instrument_files import Quantity
+
+    return Companions(dark, white, reference, Quantity(quantity) if quantity else None)
+
+
+def read(file: Path, dark: Dark = None, white: White = None, as_json: AsJson = False) -> None:
+    """Show what an instrument file holds."""
+    from spectro_station.file_spectra import normalised, read_with
+
+    spectra = read_with(file, _companions(dark, white))
+    if as_json:
+        shared.print_json(
+            [
+                {
+                    "axis": each.axis.tolist(),
+                    "axis_unit": each.axis_unit,
+                    "axis_unit_stated": each.unit_stated,
+                    "values": each.values.tolist(),
+                    "quantity": each.quantity,
+                    "name": each.name,
+                    "exposure_ms": each.exposure_ms,
+                }
+                | ({} if (ours := normalised(each)) is None else {"normalised": ours.tolist()})
+                for each in spectra
+            ]
+        )
+        return
+    rows = [
+        (
+            number,
+            each.axis.size,
+            f"{each.axis[0]:g} to {each.axis[-1]:g} {each.axis_unit}{'' if each.unit_stated else '?'}",
+            each.quantity,
+            ", ".join(role for role in ("dark", "white") if getattr(each, role) is not None),
+            each.name,
+        )
+        for number, each in enumerate(spectra, 1)
+    ]
+    print("\n".join(aligned([("Spectrum", "Points", "Axis", "Quantity", "With", "Name"), *rows])))
+
+
+def classify(
+    model: Path,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Tables or instrument files.")],
+    modality: AnyModality = None,
+    dark: Dark = None,
+    white: White = None,
+    reference: Reference = None,
+    quantity: StatedQuantity = None,
+    as_json: AsJson = False,
+) -> None:
+    """Apply a model to tables or instrument files."""
+    from spectro_analysis.model_file import load_model
+    from spectro_analysis.provenance import SIMULATED_NOTICE
+    from spectro_core.spectrum import Modality
+    from spectro_station.classifying import load_batch
+
+    frozen, companions = load_model(model), _companions(dark, white, reference, quantity)
+    # All are read first, so that a refusal never follows half of the answers.
+    batches = [
+        load_batch(frozen, path, Modality(modality) if modality else None, companions)
+        for path in files
+    ]
+    simulated = frozen.provenance.simulated
+    if simulated and not as_json:
+        aside(SIMULATED_NOTICE)
+    for batch in batches:
+        for names, verdict in batch.verdicts(frozen):
+            document = shared.verdict_fields(verdict) | names | {"simulated_model": simulated}
+            words = f"{' '.join(map(str, names.values()))}: {shared.verdict_words(verdict)}"
+            say(as_json, document, [words])
+
+
+def import_(
+    study: StudyFolder,
+    folder: Annotated[Path, Argument(help="The folder of instrument files.")],
+    sheet: Annotated[Path, Option(help="A sheet with 'file', 'patient', 'site' and 'label'.")],
+    modality: Annotated[ModalityName, Option(help="What the files measured.")],
+    dark: Dark = None,
+    white: White = None,
+    reference: Reference = None,
+    quantity: StatedQuantity = None,
+    preview: Annotated[
+        bool, Option("--preview", help="Check everything, and import nothing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Import a folder of instrument files into a study: all of it, or none."""
+    from spectro_core.spectrum import Modality
+    from spectro_station.importing import preview_import, run_import
+    from spectro_study.sheets import require_no_problems
+    from spectro_study.study import Study
+
+    companions = _companions(dark, white, reference, quantity)
+    with Study(study, write=not preview) as opened, shared.progress_bar("Reading") as progress:
+        found = preview_import(opened, folder, sheet, Modality(modality), companions, progress)
+        require_no_problems((item.row, item.problem) for item in found.items)
+        imported = 0 if preview else run_import(opened, found)
+    known = sum(item.measurement is None for item in found.items)
+    lines = (
+        aligned([(item.file, item.patient, item.outcome) for item in found.items])
+        if preview
+        else []
+    )
+    lines += [f"Not in the sheet: {', '.join(found.unlisted[:20])}"] * bool(found.unlisted)
+    document = {"imported": imported, "new": len(found.items) - known, "already_there": known}
+    lines.append(f"Imported {imported} spectra; {known} were already there.")
+    say(as_json, document | {"unlisted": found.unlisted}, lines)
+
+
+def export_jcamp(
+    study: StudyFolder,
+    measurement: Annotated[str, Argument(help="The measurement's id.")],
+    output: Annotated[Path, Option("-o", "--output", help="The file to write.")],
+    force: Force = False,
+) -> None:
+    """Write one spectrum of a study as JCAMP-DX."""
+    from spectro_station.sharing import write_jcamp
+    from spectro_study.sites import site_by_id
+    from spectro_study.study import Study
+
+    shared.require_writable(output, force)
+    with Study(study) as opened:
+        write_jcamp(opened, site_by_id(opened, measurement), output)
+
+
+COMMANDS = (read, classify, import_, export_jcamp)

@@ -1,0 +1,113 @@
+"""The options that several commands take, and how results reach the terminal."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from spectro_core.errors import DataError
+
+if TYPE_CHECKING:
+    from spectro_core.verdict import Verdict
+
+StudyFolder = Annotated[Path, Argument(metavar="STUDY", help="The study's folder.")]
+AsJson = Annotated[bool, Option("--json", help="Write JSON, and nothing else, to standard output.")]
+Force = Annotated[bool, Option("--force", help="Overwrite what is there.")]
+Reason = Annotated[str, Option("--reason", help="Why; it goes into the audit trail.")]
+Rig = Annotated[
+    str,
+    Option(
+        "--rig", help="sim-reflectance, sim-fluorescence, replay-MODALITY:TABLE or a TOML file."
+    ),
+]
+ModalityName = Literal["reflectance", "fluorescence", "corrected-fluorescence"]
+AnyModality = Annotated[
+    ModalityName | None,
+    Option("--modality", help="What a table holds, or which of a study's to use."),
+]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value
+
+
+def print_json(document: Any) -> None:
+    try:
+        text = json.dumps(document, allow_nan=False)
+    except ValueError:
+        text = json.dumps(_plain(document))
+    print(text, flush=True)
+
+
+def say(as_json: bool, document: Any, lines: Iterable[str]) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        print("\n".join(lines), flush=True)
+
+
+def aside(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def comma_list(text: str | None) -> list[str]:
+    return [each.strip() for each in (text or "").split(",") if each.strip()]
+
+
+def require_writable(path: Path | None, force: bool, inputs: Sequence[Path] = ()) -> None:
+    """Refuse before the work starts, and not after it."""
+    if path is None:
+        return
+    if (
+        path.is_dir()
+        or path.resolve() in [each.resolve() for each in inputs]
+        or path.name == "study.sqlite"
+    ):
+        raise DataError(f"{path} is a folder, a study or an input. Write to another file.")
+    if path.exists() and not force:
+        raise DataError(f"{path} already exists. Use --force to overwrite it.")
+    if not path.parent.is_dir():
+        raise DataError(f"There is no folder {path.parent} to write {path.name} in.")
+
+
+def verdict_fields(verdict: "Verdict") -> dict[str, Any]:
+    names = ("status", "label", "probability", "reason", "score", "positive", "deciding_nm")
+    return {name: getattr(verdict, name) for name in names}
+
+
+def verdict_words(verdict: "Verdict") -> str:
+    bands = ", ".join(f"{low:g}-{high:g}" for low, high in verdict.deciding_nm)
+    return f"{verdict}" + (
+        f" (decided at {bands} nm)" if bands else f". {verdict.reason or ''}".rstrip()
+    )
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Show progress on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,116 @@
+"""From what an instrument file holds to the quantity that a model or a study needs."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from spectro_calibration.counts import middle, relative_to_white
+from spectro_core.arrays import FloatArray
+from spectro_core.errors import DataError
+from spectro_core.spectrum import Modality, is_same_axis
+from spectro_study.instrument_files import FileSpectrum, Quantity, read_spectra
+
+_PEAK_POINTS = 15
+_RAW = (Quantity.COUNTS, Quantity.UNSTATED)
+_FRACTIONS = (Quantity.REFLECTANCE, Quantity.TRANSMITTANCE)
+_PERCENTS = (
+    Quantity.REFLECTANCE_PERCENT,
+    Quantity.TRANSMITTANCE_PERCENT,
+    Quantity.RELATIVE_PERCENT,
+)
+
+
+@dataclass(frozen=True)
+class Companions:
+    """What the user adds to a file: its separate dark, white or laser reference, or its quantity."""
+
+    dark: Path | None = None
+    white: Path | None = None
+    reference: Path | None = None
+    quantity: Quantity | None = None
+
+
+def read_with(path: Path, companions: Companions) -> list[FileSpectrum]:
+    """Read a file, with the named dark and white in place of its own."""
+    spectra = read_spectra(path)
+    if companions.quantity:
+        spectra = [
+            replace(each, quantity=companions.quantity, unit_stated=True) for each in spectra
+        ]
+    for role, source in (("dark", companions.dark), ("white", companions.white)):
+        if source:
+            others = read_spectra(source)
+            spectra = [_with(each, role, others, path, source) for each in spectra]
+    if companions.white and any(each.dark is None for each in spectra):
+        raise DataError(f"{path} has no dark to go with the white. Name a dark file too.")
+    return spectra
+
+
+def _with(
+    spectrum: FileSpectrum, role: str, others: list[FileSpectrum], path: Path, source: Path
+) -> FileSpectrum:
+    alike = [each for each in others if is_same_axis(each.axis, spectrum.axis)]
+    if not alike:
+        raise DataError(f"The {role} {source} has another axis than {path}.")
+    for each, name in ((spectrum, path), (alike[0], source)):
+        if each.sample is None and each.quantity not in _RAW:
+            raise DataError(f"{name} holds {each.quantity}, but a {role} needs raw counts.")
+    if None not in (exposures := (spectrum.exposure_ms, alike[0].exposure_ms)) and not np.isclose(
+        *np.array(exposures, dtype=float)
+    ):
+        raise DataError(f"The {role} {source} has another exposure than {path}.")
+    counts = np.mean([each.counts for each in alike], axis=0)
+    raw = replace(
+        spectrum, values=spectrum.counts, sample=spectrum.counts, quantity=Quantity.COUNTS
+    )
+    return replace(raw, dark=counts) if role == "dark" else replace(raw, white=counts)
+
+
+def normalised(spectrum: FileSpectrum) -> FloatArray | None:
+    """Return our own (S − D) / (W − D), with NaN where the white has no light."""
+    if spectrum.sample is None or spectrum.dark is None or spectrum.white is None:
+        return None
+    return relative_to_white(spectrum.sample - spectrum.dark, spectrum.white - spectrum.dark)
+
+
+def reflectance(spectrum: FileSpectrum) -> FloatArray | None:
+    """Return a fraction of the white, or None if the file does not give one."""
+    if (ours := normalised(spectrum)) is not None:
+        return ours
+    if spectrum.quantity is Quantity.ABSORBANCE:
+        return np.asarray(10.0 ** -spectrum.values.clip(-300))
+    if spectrum.quantity in _PERCENTS:
+        return spectrum.values / 100
+    return spectrum.values if spectrum.quantity in _FRACTIONS else None
+
+
+def fluorescence(spectrum: FileSpectrum, reference: Path | None) -> FloatArray:
+    """Return the emission less its dark, over the reference's peak if one is named."""
+    if spectrum.quantity not in (*_RAW, Quantity.IRRADIANCE):
+        raise DataError(f"It holds {spectrum.quantity}, which is not fluorescence.")
+    values = spectrum.values
+    if spectrum.quantity in _RAW and spectrum.sample is not None and spectrum.dark is not None:
+        values = spectrum.sample - spectrum.dark
+    if reference is None:
+        return values
+    channel = read_spectra(reference)[0].ascending_nm()
+    dark = channel.dark if channel.dark is not None else spectrum.dark
+    if dark is not None and channel.dark is None and not is_same_axis(channel.axis, spectrum.axis):
+        raise DataError(f"The reference {reference} has another axis, and no dark of its own.")
+    signal = channel.counts - (0.0 if dark is None else dark)
+    peak = float(middle(np.sort(signal)[-_PEAK_POINTS:]))
+    if not peak > 0:
+        raise DataError(f"The reference {reference} shows no pulse.")
+    return values / peak
+
+
+def stated_values(spectrum: FileSpectrum, modality: Modality, reference: Path | None) -> FloatArray:
+    """Return the values as a study stores them. What the file leaves open is asked, not guessed."""
+    if spectrum.quantity is Quantity.UNSTATED and normalised(spectrum) is None:
+        raise DataError("It does not say what it holds. Give its quantity, or its dark and white.")
+    if modality is not Modality.REFLECTANCE:
+        return fluorescence(spectrum, reference)
+    if (values := reflectance(spectrum)) is None:
+        raise DataError(f"It holds {spectrum.quantity}, not reflectance. Name its dark and white.")
+    return values

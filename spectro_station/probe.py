@@ -1,0 +1,37 @@
+"""The hand that holds a simulated rig's probe."""
+
+from spectro_core.labels import DIAGNOSES, Labels
+from spectro_drivers.sim.scene import Scene
+from spectro_drivers.sim.targets import Slide, Target
+
+SLIDING = "sliding_across_a_carcinoma"
+TOUCHABLE = (*DIAGNOSES, SLIDING, *Target)
+
+
+class SimulatedProbe:
+    """`touches` is one of `TOUCHABLE`. Tissue also depends on the patient and the place."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.touches = "normal"
+        self._spot = "", Labels().place, ""
+        self.rest_on(self.touches)
+
+    def rest_on(self, touches: str) -> None:
+        scene = self.scene
+        if touches in list(Target):
+            scene.target = Target(touches)
+        elif touches == SLIDING:
+            scene.target = Slide(
+                *(scene.draw(each, *self._spot) for each in ("normal", "carcinoma"))
+            )
+        else:
+            scene.touch(touches, *self._spot)
+        self.touches = touches
+
+    def press(self, patient: str, labels: Labels) -> None:
+        """Touch this place afresh. A sliding probe stays where it has got to."""
+        self._spot = patient, labels.place, labels.side or ""
+        if self.touches != SLIDING:
+            self.rest_on(self.touches)
+        self.scene.begin_frames()
