@@ -12,7 +12,7 @@ from spectro_core.labels import Side
 
 Point = tuple[float, float]
 _COLUMNS, _ROWS = 4, 9
-_ROUNDNESS = 0.62
+_ROUNDNESS = 0.8
 _EDGE_POINTS = 8
 # Code, short name, kind of tissue; then first and last column from the midline, and row.
 _LAYOUT = (
@@ -74,3 +74,9 @@ def regions() -> tuple[Region, ...]:
             centre = _rounded((u0 + u1) / 2, (v0 + v1) / 2)
             drawn.append(Region(place, side, name, TISSUE_COLOURS[tissue], outline, centre))
     return tuple(drawn)
+
+
+def teeth() -> list[Point]:
+    """Return the centres of two rows of teeth, along the inner edge of each gum."""
+    edge = 1 - 4 / _ROWS
+    return [_rounded((n - 6.5) / 10, v) for v in (-edge, edge) for n in range(14)]

@@ -91,12 +91,15 @@ def preview_import(
     return Preview(items, [path.name for path in files.unused if path.resolve() not in named])
 
 
-def run_import(study: Study, preview: Preview) -> int:
+def run_import(
+    study: Study, preview: Preview, progress: Callable[[int, int], None] = lambda done, total: None
+) -> int:
     """Store every new spectrum in one transaction, and return how many there were."""
     require_no_problems([(item.row, item.problem) for item in preview.items])
     new = [(item.patient, item.measurement) for item in preview.items if item.measurement]
     with study.writing():
-        for code, measurement in new:
+        for done, (code, measurement) in enumerate(new):
+            progress(done, len(new))
             visit = open_visit(study, enrol(study, code, consent=False))
             add_site(study, visit, measurement, simulated=is_simulated_id(code))
     return len(new)

@@ -1,6 +1,7 @@
 """A detector's wavelength calibration and spectral response, as a study keeps them."""
 
 import hashlib
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from spectro_calibration.counts import linearised, middle, tissue_counts
 from spectro_calibration.lamp_lines import Lamp
-from spectro_calibration.response import spectral_response
+from spectro_calibration.response import black_body, spectral_response
 from spectro_calibration.wavelength import WavelengthFit, fit_wavelengths
 from spectro_core.arrays import FloatArray
 from spectro_core.errors import CalibrationError
 from spectro_core.frames import DetectorInfo, Frame
 from spectro_station.rig import Rig
+from spectro_study.instrument_files import read_spectra
 from spectro_study.study import Study
 
 _EVERY_PIXEL = slice(None)
@@ -39,6 +41,14 @@ def store_correction(study: Study, own: DetectorInfo, name: str, values: FloatAr
     )
 
 
+def lamp_certificate(source: Path | float, detector: DetectorInfo) -> tuple[FloatArray, FloatArray]:
+    """Return a standard lamp's spectrum, from its certificate's file or its colour temperature."""
+    if isinstance(source, Path):
+        certified = read_spectra(source)[0].ascending_nm()
+        return certified.axis, certified.values
+    return detector.wavelengths_nm, black_body(detector.wavelengths_nm, source)
+
+
 def _lamp_frames(rig: Rig, stop: Event) -> FloatArray:
     """Take raw frames of a lamp that shines into the probe, with the rig's own light off."""
     acquisition = rig.plan.acquisition
@@ -54,7 +64,7 @@ def measure_lamp_lines(rig: Rig, lamp: Lamp, stop: Event) -> WavelengthFit:
 
 
 def measure_response(
-    rig: Rig, dark: tuple[Frame, ...] | None, lamp_nm: FloatArray, lamp: FloatArray, stop: Event
+    rig: Rig, dark: tuple[Frame, ...] | None, certificate: Path | float, stop: Event
 ) -> FloatArray:
     """Compare a standard lamp's counts with its certified spectrum."""
     if dark is None:
@@ -65,4 +75,6 @@ def measure_response(
     own_dark = [frame for frame in dark if frame.settings == rig.plan.acquisition.settings]
     signal = raw.mean(axis=0) - middle(tissue_counts(own_dark, _EVERY_PIXEL))
     linear = linearised(signal, detector.nonlinearity)
-    return spectral_response(detector, rig.plan.recipe, linear, lamp_nm, lamp)
+    return spectral_response(
+        detector, rig.plan.recipe, linear, *lamp_certificate(certificate, detector)
+    )

@@ -12,7 +12,7 @@ from threading import Event
 from typing import Any, TypeVar
 
 from spectro_core.clock import Clock
-from spectro_core.errors import DeviceError, SpectroError, StoppedError
+from spectro_core.errors import CalibrationError, DeviceError, SpectroError, StoppedError
 from spectro_core.frames import Frame
 from spectro_station.log import LOGGER, log_error
 from spectro_station.rig import Rig
@@ -53,8 +53,15 @@ class Session:
     """
 
     def __init__(
-        self, study: Study, rig: str, model: LoadedModel | None = None, clock: Clock | None = None
+        self,
+        study: Study,
+        rig: str,
+        model: LoadedModel | None = None,
+        clock: Clock | None = None,
+        *,
+        self_calibrating: bool = False,
     ) -> None:
+        self._self_calibrating = self_calibrating
         self.station: Station | None = None
         self.preview: Preview | None = None
         self.fault = self.question = ""
@@ -132,7 +139,11 @@ class Session:
         """Open the rig or take a preview, and return when to come back."""
         started_s, stop = time.monotonic(), self._new_stop()
         try:
-            self._take_preview(self.station or self._open(), stop)
+            station = self.station or self._open()
+            self._take_preview(station, stop)
+            if self._self_calibrating and station.probe:
+                self._self_calibrating = False
+                self._calibrate_if_needed(station, stop)
             self.fault = ""
         except StoppedError:
             pass
@@ -159,6 +170,12 @@ class Session:
             raise
         LOGGER.info("Opened the rig %s, detector %s", rig.plan.name, rig.own_detector.serial)
         return self.station
+
+    def _calibrate_if_needed(self, station: Station, stop: Event) -> None:
+        try:
+            station.usable_correction()
+        except CalibrationError:
+            station.calibrate_simulated(stop)
 
     def _take_preview(self, station: Station, stop: Event) -> None:
         if not station.rig.plan.previews:

@@ -17,7 +17,7 @@ from spectro_core.spectrum import Modality, Spectrum
 from spectro_station import calibrating
 from spectro_station.dosing import pulse_budget
 from spectro_station.exposure import capture_site
-from spectro_station.instrument_corrections import stored_corrections
+from spectro_station.instrument_corrections import store_correction, stored_corrections
 from spectro_station.judging import judge
 from spectro_station.probe import SimulatedProbe
 from spectro_station.rig import Rig
@@ -64,6 +64,11 @@ class Station:
                 simulated=replay.cohort.simulated if replay else self.simulated,
             )
         self.model = model
+
+    def correct_instrument(self, name: str, values: FloatArray) -> None:
+        """Store the detector's 'wavelengths_nm' or 'response'. It must then be calibrated again."""
+        store_correction(self.study, self.rig.own_detector, name, values)
+        self.refresh()
 
     def take_dark(self, stop: Event) -> None:
         self.dark = None

@@ -33,6 +33,11 @@ class Verification:
     def ok(self) -> bool:
         return not self.problems
 
+    def lines(self) -> list[str]:
+        if self.problems:
+            return ["The study fails verification.", *self.problems[:20]]
+        return [f"{len(self.measurements)} measurements are in order.", f"Seal: {self.seal}"]
+
 
 def verify(
     study: Study, seal: str | None = None, progress: Callable[[int, int], None] | None = None

@@ -121,16 +121,13 @@ class Trail:
         return self._database.value("SELECT chain_hash FROM audit ORDER BY seq DESC LIMIT 1") or ""
 
     def entries(
-        self, *, subject: str | None = None, patient_id: str | None = None, notes: bool = False
+        self, *, patient_id: str | None = None, notes: bool = False, newest: int | None = None
     ) -> Iterator[Entry]:
-        """Yield the entries of one row, of one patient, those that wrote no row, or all."""
-        condition, values = "", []
-        if subject or patient_id:
-            condition = f"AND {'subject' if subject else 'patient_id'} = ?"
-            values = [subject or patient_id]
-        elif notes:
-            condition = "AND subject IS NULL"
-        query = f"SELECT seq, entry FROM audit WHERE entry NOT NULL {condition} ORDER BY seq"
+        """Yield all entries, one patient's, or those that wrote no row; `newest` goes backwards."""
+        values = [patient_id] if patient_id else []
+        condition = "AND patient_id = ?" if patient_id else "AND subject IS NULL" * notes
+        order = f"seq DESC LIMIT {newest:d}" if newest else "seq"
+        query = f"SELECT seq, entry FROM audit WHERE entry NOT NULL {condition} ORDER BY {order}"
         for seq, text in self._database.rows(query, *values):
             entry = json.loads(text)
             fields = (entry[key] for key in ("who", "action", "why", "changes", "details"))

@@ -82,11 +82,10 @@ def verify(
             result = verifying.verify(opened, seal, progress)
     except StudyError as error:
         result = verifying.Verification(problems=[str(error)])
-    words = [f"{len(result.measurements)} measurements are in order.", f"Seal: {result.seal}"]
     if as_json or result.ok:
-        say(as_json, {"ok": result.ok, **vars(result)}, words)
+        say(as_json, {"ok": result.ok, **vars(result)}, result.lines())
     if not result.ok:
-        raise StudyError("\n".join(["The study fails verification.", *result.problems[:50]]))
+        raise StudyError("\n".join(result.lines()))
 
 
 def pathology(

@@ -1,0 +1,5 @@
+"""Run the window as a module."""
+
+from spectro_gui.app import main
+
+main()

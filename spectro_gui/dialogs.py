@@ -1,0 +1,185 @@
+"""Forms, file choosers and progress. None blocks: the live trace and STOP keep running."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import Event
+from typing import Any, TypeVar
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import (
+    QDialog,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QProgressBar,
+    QWidget,
+)
+
+from spectro_core.errors import StoppedError
+from spectro_gui.desk import Desk
+from spectro_gui.jobs import error_words
+from spectro_gui.widgets import STRETCH, button, column, label, row
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget, title: str, width: int = 560) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(width)
+
+    def present(self, *items: Any) -> None:
+        layout = column(*items)
+        layout.setContentsMargins(16, 16, 16, 16)
+        self.setLayout(layout)
+        self.open()
+
+
+def tell(parent: QWidget, title: str, text: str, *widgets: QWidget, width: int = 560) -> Dialog:
+    dialog = Dialog(parent, title, width)
+    words = label(text)
+    words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    close = button("Close", dialog.accept, "primary")
+    close.setDefault(True)
+    dialog.present(words, *((each, 1) for each in widgets), row(STRETCH, close))
+    return dialog
+
+
+class Form(Dialog):
+    """`prepare` reads the fields, and returns the work to do off the window's thread.
+
+    A refusal is shown in the form, which stays open with everything that was typed.
+    """
+
+    def __init__(
+        self,
+        parent: QWidget,
+        desk: Desk,
+        title: str,
+        fields: Sequence[tuple[str, QWidget]],
+        prepare: Callable[[], Callable[[], T]],
+        done: Callable[[T], object],
+        *,
+        verb: str = "Save",
+        text: str = "",
+        width: int = 560,
+    ) -> None:
+        super().__init__(parent, title, width)
+        self._desk, self._prepare, self._done = desk, prepare, done
+        self.fields = dict(fields)
+        self.problem = label(kind="warning")
+        self.confirm = button(verb, self._submit, "primary")
+        self.confirm.setDefault(True)
+        cancel = button("Cancel", self.reject)
+        cancel.setAutoDefault(False)
+        form = QFormLayout()
+        form.setLabelAlignment(Qt.AlignmentFlag.AlignVCenter)
+        for name, widget in fields:
+            if name[:1].isupper():
+                caption = label(name, wrap=False)
+                caption.setMinimumHeight(48)
+                form.addRow(caption, widget)
+            else:
+                form.addRow(widget)
+        self.present(
+            *[label(text)] * bool(text), (form, 1), self.problem, row(STRETCH, cancel, self.confirm)
+        )
+
+    def reject(self) -> None:
+        if self.isEnabled():  # Not while its work is under way.
+            super().reject()
+
+    def _submit(self) -> None:
+        try:
+            work = self._prepare()
+        except Exception as error:  # noqa: BLE001 - shown in the form
+            self._refused(error)
+            return
+        self.setEnabled(False)
+        self._desk.in_background(work, self._finished, self._refused)
+
+    def _finished(self, result: Any) -> None:
+        self.accept()
+        self._done(result)
+
+    def _refused(self, error: Exception) -> None:
+        self.setEnabled(True)
+        self.problem.setText(error_words(error))
+
+
+def ask_reason(
+    parent: QWidget,
+    desk: Desk,
+    title: str,
+    text: str,
+    act: Callable[[str], T],
+    done: Callable[[T], object],
+) -> Form:
+    reason = QLineEdit()
+
+    def prepare() -> Callable[[], T]:
+        why = reason.text()
+        return lambda: act(why)
+
+    return Form(parent, desk, title, [("Reason", reason)], prepare, done, verb=title, text=text)
+
+
+def with_progress(
+    parent: QWidget,
+    desk: Desk,
+    title: str,
+    work: Callable[[Progress], T],
+    done: Callable[[T], object],
+) -> None:
+    """Run long work behind a bar. Cancelling takes effect when it next reports its progress."""
+    cancelled, steps, bar = Event(), [0, 0], QProgressBar()
+    dialog = Dialog(parent, title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)
+    dialog.rejected.connect(cancelled.set)
+    bar.setTextVisible(False)
+    timer = QTimer(dialog, interval=100)
+
+    def show() -> None:
+        bar.setMaximum(steps[1])
+        bar.setValue(steps[0])
+
+    def progress(now: int, total: int) -> None:
+        steps[:] = now, total
+        if cancelled.is_set():
+            raise StoppedError("Cancelled.")
+
+    def ended(result: Any) -> None:
+        dialog.accept()
+        dialog.deleteLater()
+        if not isinstance(result, Exception):
+            done(result)
+        elif not isinstance(result, StoppedError):
+            tell(parent, title, error_words(result))
+
+    timer.timeout.connect(show)
+    timer.start()
+    dialog.present(label(f"{title}…"), bar, row(STRETCH, button("Cancel", dialog.reject)))
+    desk.in_background(lambda: work(progress), ended, ended, long=True)
+
+
+def choose_path(
+    parent: QWidget, title: str, chosen: Callable[[Path], object], *,
+    folder: bool = False, save_as: str | None = None, kinds: str = "",
+) -> None:  # fmt: skip
+    """Choose a file or folder that exists or, with `save_as`, a name for a new one."""
+    dialog = QFileDialog(parent, title, filter=kinds)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(
+        QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile
+    )
+    if save_as is not None:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setFileMode(QFileDialog.FileMode.AnyFile)
+        dialog.selectFile(save_as.replace("/", "-"))
+    dialog.fileSelected.connect(
+        lambda name: QTimer.singleShot(0, parent, lambda: chosen(Path(name)))
+    )
+    dialog.open()

@@ -1,0 +1,56 @@
+"""Bringing the results of other threads back to the window's."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from spectro_core.errors import SpectroError
+from spectro_station.log import log_error
+
+T = TypeVar("T")
+OnError = Callable[[Exception], object]
+
+
+def error_words(error: BaseException) -> str:
+    if isinstance(error, SpectroError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
+    log_error(error)
+    return f"Something unexpected went wrong ({type(error).__name__}). The log has the details."
+
+
+class Jobs(QObject):
+    """Once closed it calls nothing more, as the widgets that asked are gone."""
+
+    _finished = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pending = 0
+        self._closed = False
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def watch(self, future: Future[T], done: Callable[[T], object], failed: OnError) -> None:
+        def announce(_: Future[T]) -> None:
+            with suppress(RuntimeError):  # The window has been destroyed.
+                self._finished.emit((future, done, failed))
+
+        self.pending += 1
+        future.add_done_callback(announce)
+
+    def close(self) -> None:
+        self._closed = True
+
+    def _deliver(self, job: tuple[Future[Any], Callable[[Any], object], OnError]) -> None:
+        future, done, failed = job
+        self.pending -= 1
+        if self._closed:
+            return
+        if isinstance(error := future.exception(), Exception):
+            failed(error)
+        else:
+            done(future.result())

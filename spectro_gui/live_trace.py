@@ -1,0 +1,110 @@
+"""The live raw counts, with the signal's level. It greys out as soon as frames stop."""
+
+import time
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QGraphicsItem, QWidget
+
+from spectro_gui.plots import Plot, faded
+from spectro_gui.theme import DANGER, Theme
+from spectro_gui.widgets import label, row
+from spectro_station.session import Preview, Session
+
+_STALE_S = 0.7
+_SCALES = (1 / 16, 1 / 4, 1 / 2, 1.0)
+_SETTLE_FRAMES = 45
+
+
+class LevelBar(QWidget):
+    """The peak as a share of the detector's full scale."""
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self._theme = theme
+        self._percent = 0
+        self.setFixedWidth(14)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+
+    def show_level(self, share: float) -> None:
+        percent = 100 if share >= 1 else 2 * int(50 * max(share, 0))
+        if percent != self._percent:
+            self._percent = percent
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        height = self.height() * self._percent // 100
+        colour = DANGER if self._percent == 100 else self._theme.accent
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(self._theme.control))
+            painter.fillRect(0, self.height() - height, self.width(), height, QColor(colour))
+
+
+class LiveTrace(QWidget):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self._theme = theme
+        self.plot = Plot(theme, "", "Live")
+        self.plot.plotItem.disableAutoRange()
+        self.plot.plotItem.getAxis("left").setWidth(62)
+        self.curve = self.plot.curve(theme.curves[2], skipFiniteCheck=True)
+        for side in ("left", "bottom"):
+            self.plot.plotItem.getAxis(side).setCacheMode(
+                QGraphicsItem.CacheMode.DeviceCoordinateCache
+            )
+        self._level = LevelBar(theme)
+        self.caption = label(kind="warning", wrap=False)
+        self.caption.setParent(self.plot)
+        self.caption.move(80, 6)
+        self.setLayout(row((self.plot, 1), self._level))
+        self._shown: Preview | None = None
+        self._axis: np.ndarray | None = None
+        self._scale, self._dim_frames = 0.0, 0
+        self.is_stale = False
+
+    def follow(self, session: Session) -> None:
+        preview, station = session.preview, session.station
+        stale = preview is None or time.monotonic() - preview.at_s > _STALE_S
+        if stale != self.is_stale:
+            self.is_stale = stale
+            self.curve.setPen(
+                pg.mkPen(faded(self._theme.muted, 110) if stale else self._theme.curves[2])
+            )
+            self._level.show_level(0)
+        if stale:
+            self._say(
+                "No live signal"
+                if station is None or station.rig.plan.previews
+                else "This rig has no live trace"
+            )
+        if preview is None or preview is self._shown or station is None or stale:
+            return
+        self._shown, own = preview, station.rig.own_detector
+        axis = station.rig.corrections.get("wavelengths_nm", own.wavelengths_nm)
+        if axis is not self._axis:
+            self._axis = axis
+            self.plot.setXRange(axis[0], axis[-1], padding=0)
+        self.curve.setData(axis, preview.frame.tissue)
+        share = float(preview.frame.tissue.max()) / own.saturation_counts
+        self._level.show_level(share)
+        self._rescale(share, own.saturation_counts)
+        self._say(
+            "SATURATED"
+            if share >= 1
+            else "Laser off: dark counts only" * station.rig.light.is_laser
+        )
+
+    def _say(self, text: str) -> None:
+        if text != self.caption.text():
+            self.caption.setText(text)
+            self.caption.adjustSize()
+
+    def _rescale(self, share: float, full_scale: float) -> None:
+        """Go up a step at once and down only after a while: redrawing the axes is the costly part."""
+        wanted = next((each for each in _SCALES if share < 0.95 * each), 1.0)
+        self._dim_frames = self._dim_frames + 1 if wanted < self._scale else 0
+        if wanted > self._scale or self._dim_frames > _SETTLE_FRAMES:
+            self._scale = wanted
+            self.plot.setYRange(0, wanted * full_scale, padding=0.01)

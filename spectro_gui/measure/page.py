@@ -1,0 +1,286 @@
+"""One press for each site."""
+
+import time
+from threading import Event
+
+from PySide6.QtWidgets import QWidget
+
+from spectro_analysis.provenance import SIMULATED_NOTICE
+from spectro_core.errors import CalibrationError, SpectroError, StoppedError
+from spectro_core.labels import Labels
+from spectro_gui.desk import Desk
+from spectro_gui.jobs import error_words
+from spectro_gui.live_trace import LiveTrace
+from spectro_gui.measure.site_picker import SitePicker
+from spectro_gui.measure.site_plot import SitePlot
+from spectro_gui.measure.strips import PulseStrip, SweepStrip
+from spectro_gui.measure.verdict_card import Message, VerdictCard, answer, problem
+from spectro_gui.site_form import edit_site, site_cells
+from spectro_gui.sounds import tune_for
+from spectro_gui.table import Table
+from spectro_gui.widgets import button, column, label, panel, row, shortcut
+from spectro_station.dosing import dose_so_far
+from spectro_station.site_charts import Explanation, explain
+from spectro_station.station import Station
+from spectro_station.sweep import Sweep, SweepPoint
+from spectro_study.sites import Site, sites_of_visit
+
+_TONE_S = 0.15
+_COLUMNS = {"Site": 48, "Place": 0, "Impression": 110, "Verdict": 0, "Specimen": 120}
+
+
+class MeasurePage(QWidget):
+    """The card shows `_result` if there is one, and otherwise what is needed next."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, theme = desk, desk.theme
+        self._result: Message | None = None
+        self._offer: Labels | None = None
+        self._swept: SweepPoint | None = None
+        self._toned_s = 0.0
+        self._shown_id = self.pedal_name = ""
+
+        self.picker, self.card = SitePicker(desk), VerdictCard(theme)
+        self.live, self.site_plot = LiveTrace(theme), SitePlot(theme)
+        self.pulses, self.sweep_strip = PulseStrip(theme), SweepStrip(theme)
+        self.sites = Table[Site](_COLUMNS, site_cells)
+        self.measure = button("MEASURE", self.press, "primary")
+        self.measure.setObjectName("measure")
+        self.opposite = button("Opposite normal  F6", self._take_offer)
+        self.sweep = button("Sweep  F7", self._toggle_sweep)
+        self.sweep.setCheckable(True)
+        self.labelling = button("Label site  Ctrl+L", self._label_site)
+        self.notice = label(kind="muted")
+        shortcut(self, "F6", self._take_offer)
+        shortcut(self, "F7", self._toggle_sweep)
+        shortcut(self, "Ctrl+L", self._label_site)
+
+        plots = column((self.site_plot, 5), (self.sweep_strip, 5), (self.live, 2), self.pulses)
+        verdict = panel(column((self.card, 1), self.notice, self.measure))
+        actions = panel(column(self.labelling, self.opposite, self.sweep), 190)
+        visit = panel(row((self.sites, 1), actions))
+        visit.setMinimumHeight(156)
+        self.setLayout(
+            row((self.picker, 31), (column((row((plots, 63), (verdict, 37)), 3), (visit, 1)), 69))
+        )
+        for hidden in (self.site_plot, self.sweep_strip, self.pulses):
+            hidden.hide()
+
+        self.picker.changed.connect(self._next_site_changed)
+        self.sites.on_choice(self._recall_site)
+        self.sites.activated.connect(lambda _: self._label_site())
+        desk.patient_changed.connect(self._patient_changed)
+        desk.study_changed.connect(self._reload)
+        self._reload()
+
+    def press(self) -> None:
+        """Do the one thing that the pedal can do now."""
+        desk, station = self._desk, self._desk.session.station
+        if desk.session.question:
+            desk.session.answer()
+        elif desk.busy:
+            return
+        elif station and station.unsaved:
+            desk.on_rig(
+                lambda s, _: self._explained(s, s.save_unsaved()), self._measured, self._failed
+            )
+        elif (patient := desk.patient) is None:
+            self._refuse(problem("NOT MEASURED", "Choose the patient first: Ctrl+N."))
+        else:
+            labels = self.picker.labels
+            self._clear()
+
+            def measure(station: Station, stop: Event) -> tuple[Explanation, list[Site]]:
+                return self._explained(station, station.measure(patient, labels, stop))
+
+            desk.session.sweep = None
+            desk.on_rig(measure, self._measured, self._failed)
+        self.refresh()
+
+    def follow(self) -> None:
+        """Draw what is new, at the display's rate."""
+        session = self._desk.session
+        self.live.follow(session)
+        if session.sweep and session.sweep_points and session.sweep_points[-1] is not self._swept:
+            points = list(session.sweep_points.copy())
+            self._swept = points[-1]
+            self.sweep_strip.show_points(points)
+            if self._swept.suspicion is not None and time.monotonic() - self._toned_s > _TONE_S:
+                self._toned_s = time.monotonic()
+                self._desk.speaker.tone(self._swept.suspicion)
+
+    def refresh(self) -> None:
+        desk, station = self._desk, self._desk.session.station
+        sweeping, model = desk.session.sweep is not None, station and station.model
+        self.card.show_message(self._message(station))
+        waiting = (
+            "CONTINUE"
+            if desk.session.question
+            else "SAVE AGAIN"
+            if station and station.unsaved
+            else ""
+        )
+        self.measure.setText(f"{waiting or 'MEASURE'}  {self.pedal_name}")
+        self.measure.setEnabled(bool(waiting) or not desk.busy)
+        self.sweep.setChecked(sweeping)
+        self.sweep_strip.setVisible(sweeping)
+        self.sweep.setEnabled(
+            bool(station and not station.rig.light.is_laser and not desk.study.blinded)
+        )
+        self.opposite.setEnabled(self._offer is not None and not desk.busy)
+        self.labelling.setEnabled(bool(self.sites.items) and not desk.busy)
+        self.notice.setText(SIMULATED_NOTICE if model and model.model.provenance.simulated else "")
+        self.notice.setVisible(bool(self.notice.text()))
+
+    def _message(self, station: Station | None) -> Message:
+        desk, session = self._desk, self._desk.session
+        if session.question:
+            return Message("Your turn", f"{session.question} Then press again.")
+        if desk.busy:
+            return Message("Hold still", "Measuring…")
+        if session.sweep and self._swept:
+            share = self._swept.suspicion
+            headline = "No score" if share is None else f"{5 * round(20 * share)}%"
+            return Message(
+                headline, self._swept.reason or "Press to record the site.", above="Guidance only"
+            )
+        if self._result:
+            return self._result
+        if station is None or session.fault:
+            return Message(
+                "Not ready", "The rig is not answering." if session.fault else "Opening the rig…"
+            )
+        try:
+            station.usable_correction()
+        except CalibrationError as error:
+            return Message("Calibrate  F2", str(error))
+        if desk.patient is None:
+            return Message("Patient  Ctrl+N", "Choose the patient to begin.")
+        if station.rig.light.is_laser and not station.rig.light.is_armed:
+            return Message("Arm the laser  F8", "It never fires unarmed.")
+        labels = self.picker.labels
+        return Message(
+            "Ready",
+            f"{labels.where}\n{f'looks {labels.impression}' if labels.impression else 'no impression given'}",
+        )
+
+    def _explained(self, station: Station | None, site: Site) -> tuple[Explanation, list[Site]]:
+        """Gather all that is shown of a site. This runs off the window's thread."""
+        study, loaded = self._desk.study, station and station.model
+        visit = sites_of_visit(study, site.visit_id)
+        return explain(
+            study, site, visit, loaded.model if loaded and loaded.id == site.model_id else None
+        ), visit
+
+    def _measured(self, outcome: tuple[Explanation, list[Site]]) -> None:
+        (shown, visit), desk, station = outcome, self._desk, self._desk.session.station
+        site = shown.site
+        desk.speaker.play(tune_for(site.verdict))
+        if desk.patient is None or site.patient.id != desk.patient.id:
+            self._refuse(Message("Saved", f"The held site of {site.patient.code} is saved."))
+            return
+        desk.visit_id, self._offer = (
+            site.visit_id,
+            site.labels.opposite_normal() if site.usable else None,
+        )
+        self._show(shown)
+        self._list(visit, site.id)
+        if (
+            station
+            and station.pulse_levels is not None
+            and (limits := station.rig.plan.laser_limits)
+        ):
+            dose = dose_so_far(desk.study, site.patient, site.labels) / limits.max_site_j_per_m2
+            caption = f"{station.pulse_levels.size} pulses; {dose:.1%} of this place's dose"
+            self.pulses.show_pulses(
+                station.pulse_levels.tolist(), station.rig.plan.recipe.min_pulse, caption
+            )
+            self.pulses.show()
+        self.refresh()
+
+    def _failed(self, error: Exception) -> None:
+        station = self._desk.session.station
+        if station and station.unsaved:
+            self._refuse(
+                problem("NOT SAVED", f"{error_words(error)} The site is held: press to try again.")
+            )
+        elif isinstance(error, StoppedError):
+            self._result = Message("Stopped", "Nothing was measured.")
+        else:
+            self._refuse(problem("NOT MEASURED", error_words(error)))
+        self.refresh()
+
+    def _refuse(self, message: Message) -> None:
+        self._clear()
+        self._result = message
+        self._desk.speaker.play("error")
+
+    def _show(self, shown: Explanation) -> None:
+        self._shown_id = shown.site.id
+        self._result = answer(shown.site, blinded=self._desk.study.blinded)
+        self.pulses.hide()
+        self.site_plot.setVisible(shown.spectrum is not None)
+        if shown.spectrum is not None:
+            self.site_plot.show_site(shown, shown.spectrum)
+
+    def _clear(self) -> None:
+        """Take down what no longer belongs to the site in hand."""
+        self._result, self._shown_id = None, ""
+        self.sites.clearSelection()
+        self.site_plot.hide()
+        self.pulses.hide()
+
+    def _next_site_changed(self) -> None:
+        if not self._desk.busy:
+            self._clear()
+            self.refresh()
+
+    def _patient_changed(self) -> None:
+        self._offer = None
+        self.picker.choose(None)
+        self._reload()
+        self.picker.map.setFocus()
+
+    def _reload(self) -> None:
+        """List the visit afresh, and redraw the site on show, whose labels may have changed."""
+        shown_id, self._shown_id = self._shown_id, ""
+        self._list(sites_of_visit(self._desk.study, self._desk.visit_id), shown_id)
+
+    def _list(self, visit: list[Site], chosen_id: str) -> None:
+        self.picker.map.show_sites(visit)
+        self.sites.show_items(visit[::-1], lambda site: site.id == chosen_id)
+
+    def _recall_site(self) -> None:
+        site, station = self.sites.chosen, self._desk.session.station
+        if site is None or site.id == self._shown_id or self._desk.busy:
+            return
+
+        def recalled(outcome: tuple[Explanation, list[Site]]) -> None:
+            if self.sites.chosen is site:
+                self._show(outcome[0])
+
+        self._desk.session.sweep = None
+        self._desk.in_background(lambda: self._explained(station, site), recalled)
+
+    def _label_site(self) -> None:
+        if self.sites.items and not self._desk.busy:
+            edit_site(self, self._desk, self.sites.chosen or self.sites.items[0])
+
+    def _take_offer(self) -> None:
+        if self._offer and not self._desk.busy:
+            offer, self._offer = self._offer, None
+            self.picker.choose(offer)
+
+    def _toggle_sweep(self) -> None:
+        session = self._desk.session
+        if session.sweep or session.station is None or self._desk.busy:
+            session.sweep = None
+            return
+        self._clear()
+        self._swept = None
+        session.sweep_points.clear()
+        try:
+            session.sweep, session.lamp = Sweep(session.station), True
+        except SpectroError as error:
+            self._refuse(problem("NO SWEEP", str(error)))

@@ -1,0 +1,98 @@
+"""A measured site, with what its verdict rests on."""
+
+import html
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QWidget
+
+from spectro_core.arrays import FloatArray
+from spectro_core.spectrum import Spectrum
+from spectro_gui.plots import Plot, faded
+from spectro_gui.theme import Theme
+from spectro_gui.widgets import column
+from spectro_station.site_charts import WAVELENGTH, Explanation, value_name
+
+_BAND_POINTS = 120
+_MAX_DECIDING = 3
+
+
+class SitePlot(QWidget):
+    """Its items are made once and then only given new data, which keeps a verdict quick to paint."""
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self._theme = theme
+        self.plot = plot = Plot(theme, WAVELENGTH)
+        plot.plotItem.disableAutoRange()
+        plot.plotItem.getAxis("left").setWidth(62)
+        self._deciding = [
+            pg.LinearRegionItem(movable=False, brush=faded(theme.text, 30), pen=pg.mkPen(None))
+            for _ in range(_MAX_DECIDING)
+        ]
+        self._band_colours = [theme.curves[i] for i in (0, 1, 3, 5)]
+        self._bands = [
+            pg.PlotCurveItem(pen=None, brush=faded(colour, 60), fillLevel="enclosed")
+            for colour in self._band_colours
+        ]
+        for item in (*self._deciding, *self._bands):
+            plot.plotItem.addItem(item)
+        self._edges = plot.curve(faded(theme.muted, 60), connect="pairs")
+        self._repeats = plot.curve(theme.muted, connect="finite")
+        self._normal = plot.curve(theme.curves[2])
+        self.curve = plot.curve(theme.text, 2)
+        self.key = QLabel()
+        self.key.setTextFormat(Qt.TextFormat.RichText)
+        self.key.setWordWrap(True)
+        self.key.setProperty("kind", "muted")
+        self.key.setFixedHeight(36)
+        self.setLayout(column((plot, 1), self.key))
+
+    def show_site(self, shown: Explanation, spectrum: Spectrum) -> None:
+        theme, nm = self._theme, spectrum.wavelengths_nm
+        others = [each for each in (shown.normal, *shown.repeats) if each]
+        tops = [float(each.values.max()) for each in (spectrum, *others)]
+        key = [(theme.text, "━", f"site {shown.site.number}")]
+        self.curve.setData(nm, spectrum.values)
+        self._normal.setData(*_joined([shown.normal] if shown.normal else []))
+        self._repeats.setData(*_joined(shown.repeats))
+        key += [(theme.curves[2], "━", "own normal")] * bool(shown.normal)
+
+        for index, item in enumerate(self._bands):
+            item.setVisible(index < len(shown.class_bands))
+        for item, colour, band in zip(
+            self._bands, self._band_colours, shown.class_bands, strict=False
+        ):
+            step = max(1, np.size(band.x) // _BAND_POINTS)
+            x, low, high = (np.asarray(each)[::step] for each in (band.x, *(band.band or ())))
+            item.setData(np.concatenate([x, x[::-1]]), np.concatenate([low, high[::-1]]))
+            tops.append(float(high.max()))
+            key.append((colour, "█", band.name[:30]))
+        deciding = shown.site.verdict.deciding_nm
+        for index, item in enumerate(self._deciding):
+            item.setVisible(index < len(deciding))
+            if index < len(deciding):
+                item.setRegion(deciding[index])
+        key += [(theme.muted, "▒", "deciding")] * bool(deciding)
+        key += [(theme.muted, "│", "windows")] * bool(shown.window_edges_nm)
+        key += [(theme.muted, "━", shown.agreement)] * bool(shown.agreement)
+
+        low, high = min(0.0, float(spectrum.values.min())), 1.05 * max(tops)
+        edges = shown.window_edges_nm
+        self._edges.setData(np.repeat(edges, 2), np.tile([low, high], len(edges)))
+        self.plot.name_axes(WAVELENGTH, value_name(spectrum.modality))
+        self.plot.setRange(xRange=(nm[0], nm[-1]), yRange=(low, high), padding=0)
+        self.key.setText(
+            " &nbsp; ".join(
+                f'<span style="color: {colour}">{mark}</span>&nbsp;{html.escape(words).replace(" ", "&nbsp;")}'
+                for colour, mark, words in key
+            )
+        )
+
+
+def _joined(spectra: list[Spectrum]) -> tuple[FloatArray, FloatArray]:
+    """Lay spectra end to end, with a gap between each and the next."""
+    x = [np.append(each.wavelengths_nm, each.wavelengths_nm[-1]) for each in spectra]
+    y = [np.append(each.values, np.nan) for each in spectra]
+    return np.concatenate([[], *x])[:-1], np.concatenate([[], *y])[:-1]

@@ -1,0 +1,101 @@
+"""The answer, in words, colour and shape, large enough for a metre away."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from spectro_core.verdict import Status, Verdict
+from spectro_gui.theme import DANGER, NEGATIVE, POSITIVE, RETAKE, UNSURE, Theme
+from spectro_study.sites import Site
+
+_WRAPPED = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+
+
+@dataclass(frozen=True)
+class Look:
+    symbol: str
+    colour: str
+
+
+def look_of(verdict: Verdict) -> Look:
+    if verdict.status is Status.CLASSIFIED:
+        return Look("▲", POSITIVE) if verdict.positive else Look("●", NEGATIVE)
+    others = {Status.WITHHELD: Look("?", UNSURE), Status.RETAKE: Look("↻", RETAKE)}
+    return others.get(verdict.status, Look("■", UNSURE))
+
+
+@dataclass(frozen=True)
+class Message:
+    """With no colour it is a plain prompt, and not an answer."""
+
+    headline: str
+    detail: str = ""
+    symbol: str = ""
+    colour: str = ""
+    above: str = ""
+    below: str = ""
+
+
+def problem(headline: str, detail: str) -> Message:
+    return Message(headline, detail, "!", DANGER)
+
+
+def answer(site: Site, *, blinded: bool) -> Message:
+    verdict, where = site.verdict, f"Site {site.number}: {site.labels.where}"
+    if site.labels.voided:
+        return Message("Voided", above=where)
+    detail = verdict.reason or ("The study is blinded." if blinded else "No model is in service.")
+    if verdict.status is Status.CLASSIFIED:
+        detail = f"Probability {verdict.percent}"
+        if (verdict.probability or 1) < 0.5:
+            detail += "\nThe threshold is low, so that few are missed."
+    look = look_of(verdict)
+    return Message(
+        (verdict.label or str(verdict)).upper(), detail, look.symbol, look.colour, where, "✓ Saved"
+    )
+
+
+class VerdictCard(QWidget):
+    """It paints its own text, to shrink a long label until it fits."""
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self._theme = theme
+        self.message = Message("")
+        self.setMinimumHeight(230)
+
+    def show_message(self, message: Message) -> None:
+        if message != self.message:
+            self.message = message
+            self.setAccessibleName(f"{message.above} {message.headline}. {message.detail}")
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        message, width, height = self.message, self.width(), self.height()
+        # Text, its top and bottom as shares of the height, its largest size, and whether it is bold.
+        lines = (
+            (message.above, 0.02, 0.13, 0.055, False),
+            (message.symbol, 0.12, 0.35, 0.2, True),
+            (message.headline, 0.35 if message.symbol else 0.2, 0.6, 0.13, True),
+            (message.detail, 0.6, 0.9 if message.below else 0.98, 0.075, False),
+            (message.below, 0.89, 0.99, 0.06, True),
+        )
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(message.colour or self._theme.panel))
+            painter.drawRoundedRect(self.rect(), 10, 10)
+            painter.setPen(QColor("white" if message.colour else self._theme.text))
+            for text, top, bottom, size, bold in lines:
+                box = QRect(10, int(top * height), width - 20, int((bottom - top) * height))
+                font = painter.font()
+                font.setBold(bold)
+                for size_px in range(int(size * min(height, 1.2 * width)), 9, -2):
+                    font.setPixelSize(size_px)
+                    needed = QFontMetrics(font).boundingRect(box, _WRAPPED, text)
+                    if needed.width() <= box.width() and needed.height() <= box.height():
+                        break
+                painter.setFont(font)
+                painter.drawText(box, _WRAPPED, text)

@@ -1,0 +1,195 @@
+"""The study's models: their results beside the one in service, and putting one into service."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
+
+from spectro_analysis import wording
+from spectro_core.files import replacing
+from spectro_gui.desk import Desk
+from spectro_gui.dialogs import ask_reason, choose_path
+from spectro_gui.jobs import error_words
+from spectro_gui.models.training_panel import TrainingPanel
+from spectro_gui.plots import ChartView
+from spectro_gui.table import Table
+from spectro_gui.widgets import button, column, label, row
+from spectro_station.follow_up import track_record
+from spectro_station.service import LoadedModel
+from spectro_station.training_process import report_path
+from spectro_study.models import (
+    StoredModel,
+    is_in_service,
+    model_content,
+    put_into_service,
+    stored_models,
+)
+
+_FIGURES = ("auc", "sensitivity", "specificity", "withheld")
+
+
+class ModelsPage(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self._serving: list[StoredModel] = []
+        self.training = TrainingPanel(desk)
+        self.training.setFixedWidth(440)
+        self.models = Table[StoredModel](
+            {"Model": 0, "Modality": 120, "Patients": 80, "State": 190}, self._cells
+        )
+        self.figures = Table[list[str]](
+            {"On held-out patients": 0, "This model": 0, "In service": 0}, lambda r: r, 26
+        )
+        self.figures.setFixedHeight(4 * 26 + 30)
+        self.charts = ChartView(desk.theme), ChartView(desk.theme)
+        self.words = label(kind="muted")
+        self.serve = button("Put into service…", self._serve, "primary")
+        self._report, self._save = (
+            button("Open report", self._open_report),
+            button("Save file…", self._save_file),
+        )
+        adding = button("Add a file…", lambda: choose_path(self, "A model file", self.add_file))
+        results = column(
+            (self.models, 2), self.figures, (row(*self.charts), 3), self.words,
+            row(adding, self._save, self._report, self.serve),
+        )  # fmt: skip
+        self.setLayout(row(self.training, (results, 1)))
+        self.models.on_choice(self._show_chosen)
+        self.training.trained.connect(self._reload)
+
+    def begin(self) -> None:
+        self.training.reload()
+        self._reload()
+
+    def add_file(self, path: Path) -> None:
+        self._desk.in_background(
+            lambda: LoadedModel.from_file(path).add_to(self._desk.study), self._reload
+        )
+
+    def _cells(self, model: StoredModel) -> tuple[object, ...]:
+        summary = model.summary
+        states = {
+            "IN SERVICE": any(each.id == model.id for each in self._serving),
+            "unvalidated": summary["validation"] is None,
+            "simulated": summary["simulated"],
+        }
+        state = ", ".join(name for name, holds in states.items() if holds)
+        return (
+            f"{model.id[:8]}  {summary['name']}",
+            summary["modality"],
+            len(summary["patients"]),
+            state,
+        )
+
+    def _reload(self, chosen_id: str = "") -> None:
+        study = self._desk.study
+
+        def show(models: list[StoredModel]) -> None:
+            self._serving = [each for each in models if is_in_service(study, each)]
+            self.models.show_items(models, lambda each: chosen_id in ("", each.id))
+            if not models:
+                self._show_chosen()
+
+        self._desk.in_background(lambda: stored_models(study), show)
+
+    def _show_chosen(self) -> None:
+        model, study = self.models.chosen, self._desk.study
+        own = model and model.summary["validation"]
+        rival = next(
+            (
+                m
+                for m in self._serving
+                if model and m.summary["modality"] == model.summary["modality"]
+            ),
+            None,
+        )
+        theirs = rival.summary["validation"] if rival else {}
+        self.figures.show_items(
+            [
+                [
+                    wording.FIGURE_NAMES[k],
+                    *(wording.with_interval(f or {}, k) for f in (own, theirs)),
+                ]
+                for k in _FIGURES
+            ]
+        )
+        shown = {"this model": own} | (
+            {"in service": theirs} if rival and rival is not model else {}
+        )
+        for view, chart in zip(
+            self.charts, wording.result_charts(shown) if own else (None, None), strict=True
+        ):
+            view.show_chart(chart, legend_below=True)
+        self.serve.setEnabled(bool(own) and rival is not model)
+        self._save.setEnabled(model is not None)
+        self._report.setEnabled(bool(model and report_path(study, model.id).exists()))
+        self.words.setText("")
+        if model is None:
+            return
+        lines = (
+            ["Trained on " + "; ".join(wording.data_lines(own)) + ".", *own["cautions"]]
+            if own
+            else []
+        )
+
+        def add_record(record: list[str]) -> None:
+            if self.models.chosen is model:
+                self.words.setText(f"{' '.join(lines)}\nAt the bedside: {' '.join(record)}")
+
+        self._desk.in_background(
+            lambda: (
+                ["hidden while the study is blinded."]
+                if study.blinded
+                else track_record(study, model).lines()
+            ),
+            add_record,
+            long=True,
+        )
+
+    def _serve(self) -> None:
+        desk, model = self._desk, self.models.chosen
+        if model is None:
+            return
+
+        def failed(error: Exception) -> None:
+            desk.failed.emit(
+                f"The model is in service, but gives no verdict on this rig. {error_words(error)}"
+            )
+
+        def done(_: None) -> None:
+            self._reload(model.id)
+            if desk.session.station:
+                desk.on_rig(lambda station, stop: station.refresh(), lambda _: None, failed)
+
+        text = f"From now on, model {model.id[:8]} gives the {model.summary['modality']} verdicts. Older models are kept."
+        ask_reason(
+            self,
+            desk,
+            "Put into service",
+            text,
+            lambda why: put_into_service(desk.study, model, why),
+            done,
+        )
+
+    def _open_report(self) -> None:
+        if model := self.models.chosen:
+            QDesktopServices.openUrl(
+                QUrl.fromLocalFile(report_path(self._desk.study, model.id).absolute())
+            )
+
+    def _save_file(self) -> None:
+        study, model = self._desk.study, self.models.chosen
+        if model is None:
+            return
+
+        def write(path: Path) -> None:
+            with replacing(path) as file:
+                file.write(model_content(study, model.id))
+            study.note("exported", to=str(path.resolve()))
+
+        def chosen(path: Path) -> None:
+            self._desk.in_background(lambda: write(path), lambda _: None)
+
+        choose_path(self, "Save the model", chosen, save_as=f"model-{model.id[:8]}.npz")

@@ -1,0 +1,145 @@
+"""Choosing the classes, and training in another process."""
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QProgressBar, QWidget
+
+from spectro_analysis.methods import MethodName
+from spectro_core.labels import LOOKED_NORMAL
+from spectro_core.spectrum import Modality
+from spectro_gui.desk import Desk
+from spectro_gui.jobs import error_words
+from spectro_gui.table import Table
+from spectro_gui.widgets import button, column, combo, label, named, row, shortcut
+from spectro_station.lane import Lane
+from spectro_station.training_process import TrainingOrder, TrainingProcess
+from spectro_study.cohorts import label_counts, modalities
+
+NEGATIVE, POSITIVE, LEFT_OUT = "● negative", "▲ positive", "left out"
+_NORMAL = ("normal", LOOKED_NORMAL)
+
+
+def _usual_role(name: str) -> str:
+    if name in ("normal", "benign"):
+        return NEGATIVE
+    return POSITIVE if "dysplasia" in name or "carcinoma" in name else LEFT_OUT
+
+
+class TrainingPanel(QWidget):
+    """Sites that only looked normal start as left out: using them is a choice, made on purpose."""
+
+    trained = Signal(str)
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self._process: TrainingProcess | None = None
+        self._counts: dict[str, tuple[int, int]] = {}
+        self.roles: dict[str, str] = {}
+        self.labels = Table[str](
+            {"Label (press to change)": 0, "Sites / patients": 104, "Class": 112},
+            lambda name: (
+                name.replace("_", " "),
+                "{} / {}".format(*self._counts[name]),
+                self.roles[name],
+            ),
+        )
+        self.modality, self.method = combo(), combo([(str(each), str(each)) for each in MethodName])
+        self.sensitivity = QDoubleSpinBox(
+            prefix="Target sensitivity ", minimum=0.5, maximum=0.99, singleStep=0.01
+        )
+        self.sensitivity.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.sensitivity.setValue(0.9)
+        self.paired = QCheckBox("Against own normal")
+        self.train = button("Train and validate", self._train_or_cancel, "primary")
+        self.status, self._bar = label(kind="warning"), QProgressBar(textVisible=False)
+        self._timer = QTimer(self, interval=200)
+        settings = (
+            row((self.modality, 1), (self.method, 1)),
+            row((self.sensitivity, 1), self.paired),
+        )
+        self.setLayout(column((self.labels, 1), *settings, self.status, self._bar, self.train))
+        self._bar.hide()
+        self._timer.timeout.connect(self._show_progress)
+        self.modality.activated.connect(lambda _: self.reload())
+        self.labels.clicked.connect(lambda _: self._cycle())
+        shortcut(self.labels, "Space", self._cycle).setContext(Qt.ShortcutContext.WidgetShortcut)
+
+    def reload(self) -> None:
+        study, wanted = self._desk.study, self.modality.currentData()
+
+        def load() -> tuple[list[Modality], Modality, dict[str, tuple[int, int]]]:
+            held = modalities(study) or [Modality.REFLECTANCE]
+            chosen = Modality(wanted) if wanted in held else held[0]
+            return held, chosen, label_counts(study, chosen)
+
+        self._desk.in_background(load, self._show_labels, long=True)
+
+    def cancel(self) -> None:
+        if self._process:
+            self._process.cancel()
+
+    def _show_labels(
+        self, loaded: tuple[list[Modality], Modality, dict[str, tuple[int, int]]]
+    ) -> None:
+        held, chosen, counts = loaded
+        self.modality.clear()
+        for text, value in named(held):
+            self.modality.addItem(text, value)
+        self.modality.setCurrentIndex(held.index(chosen))
+        self.labels.show_items([])
+        self._counts, self.roles = counts, {n: self.roles.get(n, _usual_role(n)) for n in counts}
+        self.labels.show_items(list(counts))
+        if self._process is None:
+            self.status.setText(
+                "" if counts else "No site has a diagnosis yet. Enter pathology on the Study page."
+            )
+
+    def _cycle(self) -> None:
+        if name := self.labels.chosen:
+            order = NEGATIVE, POSITIVE, LEFT_OUT
+            self.roles[name] = order[(order.index(self.roles[name]) + 1) % len(order)]
+            self.labels.viewport().update()
+
+    def _train_or_cancel(self) -> None:
+        if self._process:
+            self.cancel()
+            return
+        negative, positive = (
+            [n for n, r in self.roles.items() if r == role] for role in (NEGATIVE, POSITIVE)
+        )
+        if not (negative and positive):
+            self.status.setText("Make at least one label negative, and one positive.")
+            return
+        order = TrainingOrder(
+            Modality(self.modality.currentData()),
+            negative,
+            positive,
+            self.method.currentData(),
+            self.sensitivity.value(),
+            _NORMAL if self.paired.isChecked() else (),
+        )
+        self._process, lane = TrainingProcess(self._desk.study, order), Lane("Training")
+        self._desk.jobs.watch(
+            lane.submit(self._process.run), self._done, lambda e: self._ended(error_words(e))
+        )
+        lane.finish()
+        self.status.setText("Training and validating by patient. You can go on measuring.")
+        self.train.setText("Cancel")
+        self._bar.show()
+        self._timer.start()
+
+    def _show_progress(self) -> None:
+        if self._process:
+            self._bar.setMaximum(self._process.progress[1])
+            self._bar.setValue(self._process.progress[0])
+
+    def _done(self, model_id: str) -> None:
+        self._ended("Trained. It gives no verdict until you put it into service.")
+        self.trained.emit(model_id)
+
+    def _ended(self, words: str) -> None:
+        self._process = None
+        self._timer.stop()
+        self._bar.hide()
+        self.status.setText(words)
+        self.train.setText("Train and validate")

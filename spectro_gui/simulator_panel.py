@@ -1,0 +1,50 @@
+"""On a simulated rig: what the probe touches, and what goes wrong."""
+
+from PySide6.QtWidgets import QWidget
+
+from spectro_drivers.sim.scene import PULSE_FAULTS, Fault
+from spectro_gui.widgets import combo, named, row, shortcut
+from spectro_station.probe import TOUCHABLE, SimulatedProbe
+
+
+class SimulatorPanel(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._probe: SimulatedProbe | None = None
+        self._tissue = "normal"
+        self._borrowed = False
+        self.touches = combo([(f"Probe on: {text}", value) for text, value in named(TOUCHABLE)])
+        self.fault = combo([("Fault: none", "")])
+        self.touches.setMinimumWidth(310)
+        self.fault.setMinimumWidth(180)
+        self.setLayout(row(self.touches, self.fault))
+        self.touches.currentIndexChanged.connect(self._apply_touch)
+        self.fault.currentIndexChanged.connect(self._apply_fault)
+        shortcut(self, "Ctrl+T", self.touches.showPopup)
+
+    def attach(self, probe: SimulatedProbe, *, pulsed: bool) -> None:
+        self._probe = probe
+        for fault in Fault:
+            if pulsed or fault not in PULSE_FAULTS:
+                self.fault.addItem(f"Fault: {fault}", str(fault))
+        self._apply_touch()
+
+    def lend(self, target: str) -> None:
+        """Put the probe where a calibration step needs it, until `give_back`."""
+        if not self._borrowed:
+            self._tissue, self._borrowed = self.touches.currentData(), True
+        self.touches.setCurrentIndex(self.touches.findData(target))
+
+    def give_back(self) -> None:
+        if self._borrowed:
+            self._borrowed = False
+            self.touches.setCurrentIndex(self.touches.findData(self._tissue))
+
+    def _apply_touch(self) -> None:
+        if self._probe:
+            self._probe.rest_on(self.touches.currentData())
+
+    def _apply_fault(self) -> None:
+        if self._probe:
+            name = self.fault.currentData()
+            self._probe.scene.fault = Fault(name) if name else None

@@ -1,0 +1,34 @@
+"""The audit trail on screen."""
+
+from PySide6.QtWidgets import QWidget
+
+from spectro_gui.desk import Desk
+from spectro_gui.dialogs import tell
+from spectro_gui.table import Table
+from spectro_study.audit import Entry
+from spectro_study.patients import Patient
+
+_NEWEST = 2_000
+_COLUMNS = {"When": 180, "Who": 90, "What": 200, "Old → new": 0, "Why": 200}
+
+
+def show_audit(parent: QWidget, desk: Desk, patient: Patient | None = None) -> None:
+    def load() -> list[Entry]:
+        return list(
+            desk.study.trail.entries(patient_id=patient.id if patient else None, newest=_NEWEST)
+        )
+
+    def show(entries: list[Entry]) -> None:
+        table = Table[Entry](_COLUMNS, Entry.cells)
+        table.setMinimumHeight(460)
+        table.show_items(entries)
+        whose = f"patient {patient.code}" if patient else "the study"
+        tell(
+            parent,
+            "Audit trail",
+            f"The newest {len(entries)} entries of {whose}.",
+            table,
+            width=1150,
+        )
+
+    desk.in_background(load, show)

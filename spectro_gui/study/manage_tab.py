@@ -1,0 +1,132 @@
+"""What is done to the study as a whole."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from spectro_gui.desk import Desk
+from spectro_gui.dialogs import Form, Progress, ask_reason, choose_path, tell, with_progress
+from spectro_gui.study.audit_view import show_audit
+from spectro_gui.table import Table
+from spectro_gui.widgets import STRETCH, button, column, combo, label, named, panel, row
+from spectro_station.verifying import restore_verified, verify
+from spectro_study.backup import back_up
+from spectro_study.export import Extras, export_study, flow_counts
+from spectro_study.study import Withdrawal
+
+
+class ManageTab(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self.extras = [QCheckBox(f"with {name}") for name in ("exact dates", "notes", "raw frames")]
+        self.unblind = button("Unblind…", self._unblind)
+        self.flow = Table[tuple[str, int, int]](
+            {"STARD flow": 0, "Sites": 90, "Patients": 90}, lambda r: r, 32
+        )
+        exporting = column(button("Export…", self._choose_export, "primary"), *self.extras, STRETCH)
+        keeping = column(
+            button("Verify", self.verify),
+            button("Audit trail", lambda: show_audit(self, desk)),
+            button(
+                "Back up…",
+                lambda: choose_path(
+                    self, "A new folder for the backup", self.back_up, save_as="backup"
+                ),
+            ),
+            button(
+                "Restore a backup…",
+                lambda: choose_path(self, "The backup", self._restore, folder=True),
+            ),
+            button("Settings…", self._settings),
+            self.unblind,
+            STRETCH,
+        )
+        where = label(f"This study is in {desk.study.folder.absolute()}", "muted")
+        self.setLayout(
+            row(panel(exporting, 220), panel(keeping, 220), (column((self.flow, 1), where), 1))
+        )
+
+    def reload(self) -> None:
+        self.unblind.setVisible(self._desk.study.blinded)
+        self._desk.in_background(
+            lambda: flow_counts(self._desk.study), self.flow.show_items, long=True
+        )
+
+    def export(self, folder: Path) -> None:
+        extras = Extras(*(each.isChecked() for each in self.extras))
+
+        def work(progress: Progress) -> str:
+            return f"Wrote {', '.join(export_study(self._desk.study, folder, extras, progress=progress))} to {folder}."
+
+        self._run("Exporting", work)
+
+    def back_up(self, folder: Path) -> None:
+        def work(progress: Progress) -> str:
+            back_up(self._desk.study, folder)
+            return f"Backed up to {folder}."
+
+        self._run("Backing up", work)
+
+    def verify(self) -> None:
+        self._run(
+            "Verifying",
+            lambda progress: "\n".join(verify(self._desk.study, None, progress).lines()),
+        )
+
+    def _choose_export(self) -> None:
+        choose_path(self, "A new folder for the export", self.export, save_as="export")
+
+    def _restore(self, backup: Path) -> None:
+        def chosen(folder: Path) -> None:
+            def work(progress: Progress) -> str:
+                restore_verified(backup, folder)
+                return f"Restored to {folder}. Open it from the study's menu."
+
+            self._run("Restoring", work)
+
+        choose_path(self, "A new folder for the restored study", chosen, save_as="restored")
+
+    def _run(self, title: str, work: Callable[[Progress], str]) -> None:
+        with_progress(self, self._desk, title, work, lambda words: tell(self, title, words))
+
+    def _unblind(self) -> None:
+        desk = self._desk
+        text = "Every recorded verdict becomes visible. This goes into the audit trail, and cannot be undone."
+        ask_reason(
+            self, desk, "Unblind", text, desk.study.unblind, lambda _: desk.study_changed.emit()
+        )
+
+    def _settings(self) -> None:
+        desk, study = self._desk, self._desk.study
+        diagnoses = QLineEdit(", ".join(study.diagnoses), cursorPosition=0)
+        places = QLineEdit(
+            ", ".join(study.own_places),
+            placeholderText="Empty for the mouth; shown when the study next opens",
+        )
+        scheme = QLineEdit(study.setting("scheme") or "", placeholderText="Such as WHO 2022")
+        rule = combo(named(Withdrawal), study.setting("withdrawal"))
+
+        def prepare() -> Callable[[], None]:
+            names, own = diagnoses.text().split(","), places.text().split(",")
+            edition, withdrawal = scheme.text().strip(), Withdrawal(rule.currentData())
+            return lambda: study.define(
+                diagnoses=names, places=own, scheme=edition, withdrawal=withdrawal
+            )
+
+        fields = [
+            ("Diagnoses", diagnoses),
+            ("Places", places),
+            ("Grading scheme", scheme),
+            ("On withdrawal", rule),
+        ]
+        Form(
+            self,
+            desk,
+            "Study settings",
+            fields,
+            prepare,
+            lambda _: desk.study_changed.emit(),
+            width=800,
+        )

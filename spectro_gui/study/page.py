@@ -1,0 +1,27 @@
+"""The study's patients, pathology, imports and upkeep."""
+
+from PySide6.QtWidgets import QTabWidget
+
+from spectro_gui.desk import Desk
+from spectro_gui.study.import_tab import ImportTab
+from spectro_gui.study.manage_tab import ManageTab
+from spectro_gui.study.pathology_tab import PathologyTab
+from spectro_gui.study.patients_tab import PatientsTab
+
+
+class StudyPage(QTabWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.patients, self.pathology = PatientsTab(desk), PathologyTab(desk)
+        self.importing, self.manage = ImportTab(desk), ManageTab(desk)
+        self.addTab(self.patients, "Patients")
+        self.addTab(self.pathology, "Pathology")
+        self.addTab(self.importing, "Import files")
+        self.addTab(self.manage, "Export and upkeep")
+        self.currentChanged.connect(lambda _: self.begin())
+        desk.study_changed.connect(self.begin)
+
+    def begin(self) -> None:
+        tab = self.currentWidget()
+        if self.isVisible() and isinstance(tab, PatientsTab | PathologyTab | ManageTab):
+            tab.reload()

@@ -1,0 +1,219 @@
+"""The main window: opening a study and a rig, the user's settings, and closing safely."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QCloseEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPushButton
+
+from spectro_core.clock import Clock
+from spectro_core.errors import DeviceError, SpectroError
+from spectro_gui.desk import Desk
+from spectro_gui.dialogs import Dialog, choose_path, tell
+from spectro_gui.jobs import error_words
+from spectro_gui.pedal import PedalDialog
+from spectro_gui.sounds import Speaker
+from spectro_gui.theme import DARK, LIGHT, apply_theme
+from spectro_gui.widgets import STRETCH, button, column, label, panel, row, shortcut
+from spectro_gui.workbench import Workbench
+from spectro_station import startup
+from spectro_station.preferences import Preferences, practice_folder
+from spectro_station.rigs import REPLAY_PREFIXES
+from spectro_station.service import LoadedModel
+from spectro_station.session import Session
+from spectro_station.simulated_rigs import SIMULATED_RIGS
+from spectro_study.study import create_study
+
+Actions = dict[str, Callable[[], object]]
+
+
+class MainWindow(QMainWindow):
+    """`last_words` is what must still be said once it has closed, such as a light left on."""
+
+    def __init__(self, preferences: Preferences, clock: Clock | None = None) -> None:
+        super().__init__()
+        self.preferences, self._clock = preferences, clock or Clock()
+        self.bench: Workbench | None = None
+        self.speaker = Speaker()
+        self.speaker.enabled = preferences.sound
+        self.last_words = ""
+        self._pedal = shortcut(self, preferences.pedal, self._press)
+        self.setWindowTitle("Spectro")
+        self.resize(1366, 730)
+        self._apply_theme()
+
+    def open(self, folder: Path, rig: str, model: LoadedModel | None = None) -> None:
+        """Change study or rig. If the study cannot be opened, offer to choose another."""
+        if self._holds_a_site(partial(self.open, folder, rig, model)):
+            return
+        same_study = self.bench is not None and self.bench.desk.study.folder == folder
+        visit_id = (
+            self.bench.desk.visit_id if self.bench and same_study else self.preferences.open_visit
+        )
+        self._close_bench()
+        try:
+            study = startup.open_study(folder, self._clock)
+        except (SpectroError, OSError) as error:
+            self._show_no_study(error_words(error))
+            return
+        session = Session(
+            study, rig, model, self._clock, self_calibrating=folder == practice_folder()
+        )
+        desk = Desk(study, session, DARK if self.preferences.dark else LIGHT, self.speaker)
+        self.preferences.study, self.preferences.rig = (
+            str(folder.absolute()),
+            startup.lasting_name(rig),
+        )
+        self._show_bench(desk)
+        desk.patient_changed.connect(self._remember_visit)
+        desk.set_patient(*startup.resumed_visit(study, visit_id))
+        if self.last_words:
+            tell(self, "Check the light", self.last_words)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.bench:
+            self.bench.desk.session.stop()
+        if self._holds_a_site(self.close):
+            event.ignore()
+            return
+        self.shut_down()
+        if self.last_words and event.spontaneous():
+            event.ignore()
+            self._show_no_study(self.last_words)
+
+    def shut_down(self) -> None:
+        """Close everything, asking nothing. It may be called more than once."""
+        if self.bench:
+            self.preferences.open_visit = ""
+            self.preferences.save()
+        self._close_bench()
+
+    def _holds_a_site(self, then: Callable[[], object]) -> bool:
+        """Ask before a site that could not be saved is lost."""
+        station = self.bench.desk.session.station if self.bench else None
+        if station is None or station.unsaved is None or (self.bench and self.bench.desk.busy):
+            return False
+        dialog = Dialog(self, "A site is not saved")
+
+        def discard() -> None:
+            station.unsaved = None
+            dialog.accept()
+            then()
+
+        keep = button("Go back", dialog.reject, "primary")
+        keep.setDefault(True)
+        words = label(
+            "The last site could not be saved. Go back and press to try again, or it is lost."
+        )
+        dialog.present(words, row(STRETCH, button("Lose the site", discard), keep))
+        return True
+
+    def _close_bench(self) -> None:
+        bench, self.bench, self.last_words = self.bench, None, ""
+        if bench:
+            bench.shut_down()
+            try:
+                bench.desk.close()
+            except DeviceError as error:
+                self.last_words = str(error)
+
+    def _show_bench(self, desk: Desk) -> None:
+        self.bench = bench = Workbench(desk)
+        self.setCentralWidget(bench)
+        folder = desk.study.folder
+
+        def rig_from(prefix: str, title: str, kinds: str = "") -> None:
+            choose_path(self, title, lambda path: self.open(folder, f"{prefix}{path}"), kinds=kinds)
+
+        rigs: Actions = {name: partial(self.open, folder, name) for name in SIMULATED_RIGS}
+        rigs["A rig file…"] = partial(rig_from, "", "The rig file", "Rig files (*.toml)")
+        for prefix, modality in REPLAY_PREFIXES.items():
+            rigs[f"Replay a table of {modality}…"] = partial(rig_from, prefix, "The table")
+        rigs["List the serial ports"] = lambda: tell(
+            self, "Serial ports", startup.serial_port_list()
+        )
+        settings: Actions = {
+            "Teach the pedal…": lambda: PedalDialog(self, self.preferences.pedal, self._set_pedal),
+            "Light theme" if self.preferences.dark else "Dark theme": self._switch_theme,
+            "Sound on or off": self._switch_sound,
+        }
+        for control, actions in (
+            (bench.header.study, self._study_actions()),
+            (bench.header.rig, rigs),
+            (bench.settings, settings),
+        ):
+            _give_menu(control, actions)
+        self._set_pedal(self.preferences.pedal)
+
+    def _study_actions(self) -> Actions:
+        def open_study(folder: Path) -> None:
+            self.open(folder, self.preferences.rig)
+
+        def make(blinded: bool, folder: Path) -> None:
+            try:
+                create_study(folder, blinded=blinded)
+            except (SpectroError, OSError) as error:
+                tell(self, "New study", error_words(error))
+            else:
+                open_study(folder)
+
+        def ask_new(blinded: bool) -> None:
+            choose_path(self, "A new folder for the study", partial(make, blinded), save_as="study")
+
+        return {
+            "Open a study…": lambda: choose_path(
+                self, "The study's folder", open_study, folder=True
+            ),
+            "New study…": partial(ask_new, False),
+            "New blinded study…": partial(ask_new, True),
+            "Practise on the simulator": lambda: self.open(practice_folder(), SIMULATED_RIGS[0]),
+        }
+
+    def _show_no_study(self, words: str) -> None:
+        choices = [button(text, action) for text, action in self._study_actions().items()]
+        content = column(STRETCH, label(words, "alarm"), *choices, STRETCH)
+        self.setCentralWidget(panel(row(STRETCH, panel(content, 640), STRETCH)))
+
+    def _press(self) -> None:
+        if self.bench:
+            self.bench.press()
+
+    def _remember_visit(self) -> None:
+        self.preferences.open_visit = self.bench.desk.visit_id if self.bench else ""
+        self.preferences.save()
+
+    def _set_pedal(self, keys: str) -> None:
+        self._pedal.setKey(QKeySequence(keys))
+        if self.bench:
+            self.bench.measure.pedal_name = keys
+        if keys != self.preferences.pedal:
+            self.preferences.pedal = keys
+            self.preferences.save()
+
+    def _switch_sound(self) -> None:
+        self.speaker.enabled = self.preferences.sound = not self.preferences.sound
+        self.speaker.play("recorded")
+        self.preferences.save()
+
+    def _switch_theme(self) -> None:
+        self.preferences.dark = not self.preferences.dark
+        self.preferences.save()
+        self._apply_theme()
+        if self.bench:
+            desk = self.bench.desk
+            self.bench.shut_down()
+            desk.restart(DARK if self.preferences.dark else LIGHT)
+            self._show_bench(desk)
+
+    def _apply_theme(self) -> None:
+        app = QApplication.instance()
+        assert isinstance(app, QApplication)
+        apply_theme(app, DARK if self.preferences.dark else LIGHT)
+
+
+def _give_menu(control: QPushButton, actions: Actions) -> None:
+    menu = QMenu(control)
+    for text, action in actions.items():
+        menu.addAction(text).triggered.connect(lambda _=False, action=action: action())
+    control.setMenu(menu)

@@ -1,0 +1,41 @@
+"""Calibrations as charts."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import numpy as np
+
+from spectro_calibration.standards import against_baseline
+from spectro_calibration.wavelength import WavelengthFit
+from spectro_core.calibration import Recipe, StandardReading
+from spectro_core.charts import Chart, Series
+from spectro_station.site_charts import WAVELENGTH
+
+
+def standards_trend(readings: Sequence[StandardReading], recipe: Recipe) -> Chart:
+    """Chart each calibration against the baseline that was then in force."""
+    baselines, rows = {}, []
+    for reading in readings:
+        if reading.baseline:
+            baselines[reading.settings] = reading
+        level, tilt, _ = against_baseline(reading, baselines.get(reading.settings, reading))
+        rows.append(
+            (
+                (reading.taken_at - readings[-1].taken_at) / timedelta(days=1),
+                100 * (level - 1),
+                100 * tilt,
+            )
+        )
+    days, levels, tilts = np.reshape(rows, (-1, 3)).T
+    span, limit = [days.min(initial=-1.0), 0.0], 100 * recipe.max_standard_change
+    limits = [Series("", span, [each, each], "guide") for each in (-limit, limit)]
+    series = [Series("level", days, levels, "both"), Series("colour", days, tilts, "both"), *limits]
+    return Chart(
+        "The standard", "Days before the last calibration", "Standard against baseline (%)", series
+    )
+
+
+def residuals(fit: WavelengthFit) -> Chart:
+    nm, errors = zip(*((line.reference_nm, line.residual_nm) for line in fit.lines), strict=True)
+    zero = Series("", fit.wavelengths_nm[[0, -1]], [0, 0], "guide")
+    return Chart("Residuals", WAVELENGTH, "Residual (nm)", [Series("", nm, errors, "points"), zero])
