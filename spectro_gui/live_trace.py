@@ -108,3 +108,5 @@ class LiveTrace(QWidget):
         if wanted > self._scale or self._dim_frames > _SETTLE_FRAMES:
             self._scale = wanted
             self.plot.setYRange(0, wanted * full_scale, padding=0.01)
+            ticks = [0, round(0.8 * wanted * full_scale, -int(np.log10(wanted * full_scale)) + 1)]
+            self.plot.plotItem.getAxis("left").setTicks([[(each, f"{each:g}") for each in ticks]])

@@ -81,7 +81,7 @@ def _style_sheet(t: Theme) -> str:
     QLabel[kind="warning"] {{ color: {t.warning}; }}
     QLabel[kind="heading"] {{ font-size: 20px; font-weight: bold; }}
     QLabel[kind="alarm"] {{ background: {DANGER}; color: white; font-size: 17px; font-weight: bold;
-        padding: 8px; border-radius: 6px; }}
+        border-radius: 6px; }}
     QTableView {{ background: {t.panel}; border: 2px solid transparent; border-radius: 6px; outline: none; }}
     QTableView:focus {{ border-color: {t.border}; }}
     QTableView::item {{ padding: 0 6px; border-bottom: 1px solid {t.window}; }}

@@ -85,7 +85,10 @@ class Workbench(QWidget):
             if page is self.measure:
                 page.picker.map.setFocus()
             else:
+                self.pages.setFocus()
                 page.begin()
+            if name in ("study", "models"):
+                session.stop()  # It also disarms a laser.
         self.refresh()
 
     def press(self) -> None:

@@ -25,7 +25,7 @@ CONNECT_DEADLINE_S = 90.0
 _MIN_SIGNAL = {Modality.REFLECTANCE: 0.03, Modality.FLUORESCENCE: 0.004}
 
 
-def _read_tracks(path: Path) -> tuple[FloatArray, FloatArray]:
+def read_tracks(path: Path) -> tuple[FloatArray, FloatArray]:
     spectra = [each.ascending_nm() for each in read_spectra(path)]
     if any(not np.array_equal(each.axis, spectra[0].axis) for each in spectra):
         raise DataError(f"The spectra in {path} have different axes.")
@@ -35,7 +35,7 @@ def _read_tracks(path: Path) -> tuple[FloatArray, FloatArray]:
 
 
 def driver_context(rig: RigFile, clock: Clock) -> Context:
-    return Context(clock, rig.path.absolute().parent, _read_tracks)
+    return Context(clock, rig.path.absolute().parent, read_tracks)
 
 
 def plan_from_file(path: Path, clock: Clock) -> RigPlan:
@@ -64,7 +64,7 @@ def plan_from_file(path: Path, clock: Clock) -> RigPlan:
 def _connect_detector(rig: RigFile, context: Context) -> Detector:
     spectrum, spectrograph, reference = rig.tables.spectrum, None, None
     file = spectrum.wavelengths_file
-    wavelengths_nm = _read_tracks(context.folder / file)[0] if file else None
+    wavelengths_nm = read_tracks(context.folder / file)[0] if file else None
     with ExitStack() as opened:
         # Serial devices come first, as their absence shows soonest.
         if rig.spectrograph:

@@ -31,6 +31,12 @@ def report_path(study: Study, model_id: str) -> Path:
     return study.folder / "reports" / f"{model_id}.html"
 
 
+def _class_option(name: str, labels: Sequence[str], order: TrainingOrder) -> str:
+    """Name the classes where a list of their labels would be too long to read at a metre."""
+    single = len(order.negative) == len(order.positive) == 1
+    return ",".join(labels) if single else f"{name}={','.join(labels)}"
+
+
 class TrainingProcess:
     """`run` blocks its own thread. `progress` and `cancel` are for any other."""
 
@@ -65,8 +71,8 @@ class TrainingProcess:
         order = self._order
         options = {
             "modality": order.modality,
-            "negative": ",".join(order.negative),
-            "positive": ",".join(order.positive),
+            "negative": _class_option("negative", order.negative, order),
+            "positive": _class_option("positive", order.positive, order),
             "method": order.method,
             "sensitivity": order.target_sensitivity,
             "output": model_file,

@@ -22,8 +22,9 @@ from spectro_core.frames import Capture, DetectorInfo, Frame, is_plausible_nonli
 from spectro_core.spectrum import Modality
 
 # Shares of the detector's full scale.
-_MAX_DARK_STRUCTURE = 0.004
-_MIN_STANDARD_PEAK = 0.15
+_MAX_DARK_STRUCTURE = 0.002
+_MIN_FLUORESCENT_PEAK = 0.15
+_MIN_WHITE_PEAK = 0.4
 _MIN_WHITE_EVERYWHERE = 0.003
 _MIN_REFERENCE_PEAK = 0.05
 
@@ -67,7 +68,7 @@ def make_calibration(capture: Capture, detector: DetectorInfo, recipe: Recipe) -
     else:
         for index, part in enumerate(parts):
             _judge_reference(part, detector, recipe, 0.0 if index else _MIN_REFERENCE_PEAK)
-        if middle(signal).max() < _MIN_STANDARD_PEAK:
+        if middle(signal).max() < _MIN_FLUORESCENT_PEAK:
             raise CalibrationError(_TOO_DIM)
     expires_at = taken_at + timedelta(hours=recipe.valid_hours)
     return Calibration(str(uuid.uuid4()), detector, recipe, capture, taken_at, expires_at)
@@ -77,7 +78,7 @@ def _judge_white(signal: FloatArray, wavelengths_nm: FloatArray, recipe: Recipe)
     level = middle(signal)
     if level.max() > _MIN_WHITE_EVERYWHERE and _shows_blood(wavelengths_nm, level):
         raise CalibrationError("This looks like tissue. Put the probe on the white standard.")
-    if level.max() < _MIN_STANDARD_PEAK or level.min() < _MIN_WHITE_EVERYWHERE:
+    if level.max() < _MIN_WHITE_PEAK or level.min() < _MIN_WHITE_EVERYWHERE:
         raise CalibrationError(_TOO_DIM)
     brightness, quarter = signal.mean(axis=1), max(len(signal) // 4, 1)
     if abs(brightness[-quarter:].mean() / brightness[:quarter].mean() - 1) > recipe.max_lamp_drift:

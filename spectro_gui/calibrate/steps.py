@@ -39,6 +39,7 @@ class Steps(QWidget):
         self._names = [label() for _ in steps]
         self.instruction, self.outcome = label(kind="heading"), label()
         self.instruction.setMinimumHeight(100)
+        self.outcome.setMargin(8)
         self.go = button("", self.press, "primary")
         self.go.setObjectName("measure")
         self._again = button("Start again", self.restart)
@@ -47,6 +48,7 @@ class Steps(QWidget):
                 *self._names, self.instruction, self.outcome, STRETCH, *extras, self._again, self.go
             )
         )
+        self.setContentsMargins(0, 12, 0, 0)
         self._go_to(0)
 
     @property

@@ -42,7 +42,7 @@ class ModelsPage(QWidget):
         self.figures = Table[list[str]](
             {"On held-out patients": 0, "This model": 0, "In service": 0}, lambda r: r, 26
         )
-        self.figures.setFixedHeight(4 * 26 + 30)
+        self.figures.setFixedHeight(4 * 26 + 36)
         self.charts = ChartView(desk.theme), ChartView(desk.theme)
         self.words = label(kind="muted")
         self.serve = button("Put into service…", self._serve, "primary")

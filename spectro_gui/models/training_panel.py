@@ -36,7 +36,7 @@ class TrainingPanel(QWidget):
         self._counts: dict[str, tuple[int, int]] = {}
         self.roles: dict[str, str] = {}
         self.labels = Table[str](
-            {"Label (press to change)": 0, "Sites / patients": 104, "Class": 112},
+            {"Label (press to change)": 0, "Sites / patients": 122, "Class": 112},
             lambda name: (
                 name.replace("_", " "),
                 "{} / {}".format(*self._counts[name]),

@@ -84,11 +84,13 @@ _SPREAD = {
     "melanin_fraction": 0.5,
     "keratin": 0.4,
     "epithelium": 0.15,
-    "collagen": 0.2,
-    "nadh": 0.2,
-    "fad": 0.22,
+    "collagen": 0.28,
+    "nadh": 0.25,
+    "fad": 0.3,
     "porphyrin": 0.65,
 }
+# A lesion is patchy: the spot under the probe shows more or less of its diagnosis.
+_INVOLVEMENT_SPREAD = 0.25
 
 
 @dataclass(frozen=True)
@@ -118,10 +120,12 @@ def draw_contact(
     seed: int, patient: str, place: str, spot: str, diagnosis: str, rng: np.random.Generator
 ) -> Contact:
     """Touch one spot. Its tissue depends on the names alone; `rng` varies the touch."""
-    tissue = _scaled(typical_tissue(diagnosis), _BY_PLACE.get(place, {}))
+    tissue = _scaled(Tissue(), _BY_PLACE.get(place, {}))
     for name in (patient, f"{patient}/{place}/{spot}/{diagnosis}"):
         own = np.random.default_rng([seed, zlib.crc32(name.encode())])
         tissue = _scaled(tissue, {key: own.lognormal(0, sd) for key, sd in _SPREAD.items()})
+    involvement = own.normal(1.0, _INVOLVEMENT_SPREAD)
+    tissue = _scaled(tissue, {key: f**involvement for key, f in _factors(diagnosis).items()})
     pressure = rng.normal()
     # Pressing harder squeezes blood out.
     tissue = _scaled(tissue, {"blood_fraction": np.exp(-0.1 * pressure)})

@@ -1,0 +1,131 @@
+import json
+import os
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from spectro_core.clock import InstantClock
+from spectro_station.commands import run
+from spectro_station.rig import Rig
+from spectro_station.rigs import plan_for
+from spectro_station.simulated_cohort import simulate_cohort
+from spectro_station.station import Station
+from spectro_study.study import Study, create_study
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("PYMM_LOG_FILE", "0")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_and_offline(tmp_path, monkeypatch):
+    """Keep every test away from the user's files, and fail one that opens a network socket."""
+    opened, real = [], socket.socket.__init__
+
+    def refuse(self, family=-1, *args, **kwargs):
+        if family in (-1, socket.AF_INET, socket.AF_INET6) and "fileno" not in kwargs:
+            opened.append(family)
+            raise OSError("The product uses no network.")
+        real(self, family, *args, **kwargs)
+
+    monkeypatch.setenv("SPECTRO_HOME", str(tmp_path / "home"))
+    if os.name == "posix":
+        monkeypatch.setattr(socket.socket, "__init__", refuse)
+    yield
+    assert not opened
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (folder := os.environ.get("SPECTRO_TEST_DATA")):
+        pytest.skip("SPECTRO_TEST_DATA does not name the folder of real data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def cohort():
+    return simulate_cohort("sim-reflectance", 40, seed=11)
+
+
+@pytest.fixture
+def clock():
+    return InstantClock()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    create_study(tmp_path / "study")
+    return tmp_path / "study"
+
+
+@pytest.fixture
+def study(folder, clock):
+    with Study(folder, write=True, clock=clock, who="operator") as opened:
+        yield opened
+
+
+@pytest.fixture
+def open_station(study, clock):
+    rigs = []
+
+    def make(rig="sim-reflectance", *, seed=1, calibrated=True, model=None):
+        rigs.append(Rig(plan_for(rig, clock, seed) if isinstance(rig, str) else rig, clock))
+        station = Station(rigs[-1], study, model)
+        if calibrated:
+            station.calibrate_simulated(Event())
+            station.rig.light.arm()
+        return station
+
+    yield make
+    for each in rigs:
+        each.close()
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    error: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.error
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        assert self.status == 0, self.error
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def refusal(self):
+        assert self.status == 1, self.out + self.error
+        return self.error
+
+
+@pytest.fixture
+def spectro(capsys, tmp_path, monkeypatch):
+    """Run a command in this process: words are split, and further arguments are not."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(words, *arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            run([*words.split(), *map(str, arguments)])
+        out, error = capsys.readouterr()
+        code = ended.value.code
+        return Ran(1, out, error + code) if isinstance(code, str) else Ran(code or 0, out, error)
+
+    return command

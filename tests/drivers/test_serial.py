@@ -1,0 +1,214 @@
+import os
+import time
+from contextlib import closing
+
+import pytest
+
+import serial_emulators as emulators
+from spectro_core.errors import DeviceError
+from spectro_drivers.acton import ActonOptions
+from spectro_drivers.dg645 import Dg645Options
+from spectro_drivers.ophir import OphirOptions
+from spectro_drivers.sc10 import Sc10Options
+
+GEOMETRY = {
+    "grating": 1,
+    "grooves_per_mm": 150,
+    "centre_nm": 537.5,
+    "focal_length_mm": 300,
+    "inclusion_angle_deg": 30.4,
+    "detector_angle_deg": 1.38,
+    "pixel_pitch_mm": 0.0215,
+}
+KINDS = {
+    "acton": emulators.Acton,
+    "dg645": emulators.Dg645,
+    "sc10": emulators.Sc10,
+    "ophir": emulators.Ophir,
+}
+
+
+def acton(unit, context, **changes):
+    return closing(
+        ActonOptions(port=str(unit.link), **GEOMETRY | changes).open_spectrograph(context)
+    )
+
+
+def dg645(unit, context):
+    options = Dg645Options(port=str(unit.link), laser_width_us=10, detector_delay_us=1)
+    return closing(options.open_laser(context))
+
+
+def sc10(unit, context):
+    return closing(Sc10Options(port=str(unit.link)).open_shutter(context))
+
+
+@pytest.mark.parametrize("echo", [True, False])
+@pytest.mark.parametrize("split", [True, False])
+def test_acton_sets_the_grating_and_then_the_wavelength(emulate, context, echo, split):
+    unit = emulate(emulators.Acton, echo=echo)
+    unit.split = split
+    with acton(unit, context, grating=2, grooves_per_mm=300) as spectrograph:
+        assert spectrograph.identify() == "Acton SpectraPro SP-2-300i 23580123"
+        spectrograph.position()
+    assert [each for each in unit.received if " " in each] == ["2 GRATING", "537.500 GOTO"]
+    assert "?" not in unit.received
+
+
+def test_acton_axis_matches_the_worked_example(context):
+    axis = ActonOptions(port="unused", **GEOMETRY).open_spectrograph(context).wavelengths_nm(717)
+    expected = [373.7936, 455.8177, 537.5, 618.8005, 699.6801]
+    assert axis[[0, 179, 358, 537, 716]] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("unit_options", "changes", "cause"),
+    [
+        ({"limit_nm": 500}, {}, r"is at 499\.998 nm"),
+        ({}, {"grating": 3}, "no grooves"),
+        ({}, {"grating": 2}, "300 grooves"),
+        ({}, {"grating": 7}, "on grating 1, not"),
+    ],
+)
+def test_acton_does_not_believe_ok(emulate, context, unit_options, changes, cause):
+    with acton(emulate(emulators.Acton, **unit_options), context, **changes) as spectrograph:
+        with pytest.raises(DeviceError, match=cause):
+            spectrograph.position()
+
+
+@pytest.mark.parametrize("mishap", ["drop", "delay", "corrupt"])
+def test_a_bad_reply_is_never_taken_for_the_next_answer(emulate, context, mishap):
+    unit = emulate(emulators.Acton, echo=False, oldest=True)
+    with acton(unit, context) as spectrograph:
+        spectrograph.position()
+        unit.mishaps.append(("?GRATING", mishap))
+        spectrograph.verify_position()
+        assert not unit.mishaps
+        unit.nm = 0.0
+        with pytest.raises(DeviceError, match="is at 0 nm"):
+            spectrograph.verify_position()
+
+
+@pytest.mark.parametrize("mishap", ["drop", "delay", "corrupt"])
+def test_the_shutter_closes_even_if_the_toggle_is_not_acknowledged(emulate, context, mishap):
+    unit = emulate(emulators.Sc10)
+    unit.split = True
+    with sc10(unit, context) as shutter:
+        shutter.turn_on()
+        unit.mishaps.append(("ens", mishap))
+        shutter.turn_off()
+    assert not unit.enabled
+    assert unit.received.count("ens") == 2
+
+
+def test_an_interlocked_shutter_is_reported(emulate, context):
+    unit = emulate(emulators.Sc10)
+    unit.interlocked = True
+    with sc10(unit, context) as shutter, pytest.raises(DeviceError, match="interlock"):
+        shutter.turn_on()
+
+
+def test_a_cable_pulled_in_mid_reply_is_reported_and_then_found_again(emulate, context):
+    unit = emulate(emulators.Sc10)
+    with sc10(unit, context) as shutter:
+        unit.mishaps.append(("ens", "disconnect"))
+        with pytest.raises(DeviceError, match=r"SC10 .* unplugged"):
+            shutter.turn_on()
+        unit.unplug()
+        unit.plug()
+        assert unit.enabled
+        shutter.turn_off()
+    assert not unit.enabled
+
+
+@pytest.mark.parametrize("mishap", ["drop", "delay", "corrupt", "disconnect"])
+def test_a_trigger_is_never_sent_twice(emulate, context, mishap):
+    unit = emulate(emulators.Dg645)
+    unit.split = True
+    with dg645(unit, context) as laser:
+        laser.turn_on()
+        assert unit.state == {"TSRC": "5", "BURM": "0"}
+        assert unit.delays["3"] == ["2", "0.000010000000"]
+        unit.mishaps.append(("LERR?", mishap))
+        for _ in range(2):
+            with pytest.raises(DeviceError):
+                laser.fire()
+    assert unit.pulses == unit.received.count("*TRG") == 1
+
+
+def test_the_dg645_port_has_its_handshake(emulate, context):
+    import termios
+
+    unit = emulate(emulators.Dg645)
+    with dg645(unit, context) as laser:
+        laser.identify()
+        descriptor = os.open(unit.link, os.O_RDONLY | os.O_NOCTTY)
+        settings = termios.tcgetattr(descriptor)
+        os.close(descriptor)
+    assert settings[2] & termios.CRTSCTS
+    assert settings[4] == termios.B9600
+
+
+def test_the_meter_reports_a_missed_pulse_and_one_over_range(emulate, context):
+    meter = emulate(emulators.Ophir)
+    meter.split = True
+    with closing(
+        OphirOptions(port=str(meter.link), full_scale_uj=20).open_reference(context)
+    ) as channel:
+        readings = []
+        for joules in (4e-6, None, 1e-3, 6e-6):
+            channel.expose(on_pulse=True)
+            if joules:
+                meter.pulse(joules)
+            reading = channel.read_pulse()
+            readings.append(reading if reading is None else round(reading[0], 6))
+        for mishap in ("corrupt", "drop"):
+            channel.expose(on_pulse=True)
+            meter.pulse(5e-6)
+            meter.mishaps.append(("$SE", mishap))
+            with pytest.raises(DeviceError, match="Ophir"):
+                channel.read_pulse()
+    assert readings == [4, None, 20, 6]
+
+
+@pytest.mark.parametrize(
+    ("driver", "identity", "allowed"),
+    [
+        ("acton", "SP-2-300i", {"?NM", "MODEL", "SERIAL"}),
+        ("dg645", "DG645", {"*IDN?"}),
+        ("sc10", "SC10", {"id?"}),
+        ("ophir", "VEGA", {"$II"}),
+    ],
+)
+def test_check_device_only_asks(emulate, spectro, driver, identity, allowed):
+    unit = emulate(KINDS[driver])
+    answer = spectro(f"check-device {driver} --json", unit.link).json
+    assert answer["ok"]
+    assert identity in answer["identity"]
+    assert set(unit.received) - {""} == allowed
+
+
+@pytest.mark.parametrize(
+    ("driver", "name", "there"),
+    [
+        ("acton", "Acton", "sc10"),
+        ("dg645", "DG645", None),
+        ("sc10", "SC10", "acton"),
+        ("ophir", "Ophir", "acton"),
+    ],
+)
+def test_a_silent_or_wrong_device_is_refused_by_name_within_five_seconds(
+    emulate, spectro, driver, name, there
+):
+    unit = emulate(KINDS[there or driver])
+    unit.silent = there is None
+    started = time.monotonic()
+    assert name in spectro(f"check-device {driver}", unit.link).refusal
+    assert time.monotonic() - started < 5  # A stated deadline; the link's own is 1.5 s.
+
+
+def test_a_missing_port_and_an_unknown_driver_are_named(spectro):
+    assert "no-such-port" in spectro("check-device sc10 no-such-port").refusal
+    assert "acton" in spectro("check-device actin COM1").refusal
+    assert "check-rig" in spectro("check-device ocean COM1").refusal
+    assert isinstance(spectro("ports --json").json, list)

@@ -1,0 +1,33 @@
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from operating import Operator
+from spectro_gui.window import MainWindow
+from spectro_station.preferences import Preferences
+
+
+@pytest.fixture
+def start(qtbot, folder, clock):
+    """Open the window as the command does, and return the person at it."""
+    windows = []
+
+    def open_window(rig="sim-reflectance", *, study=folder, clock=clock):
+        windows.append(window := MainWindow(Preferences.load(), clock))
+        window.open(study, rig)
+        window.show()
+        operator = Operator(window)
+        if window.bench:
+            operator.until(
+                lambda: window.bench.desk.session.station or window.bench.desk.session.fault
+            )
+            window.bench.refresh()
+        return operator
+
+    yield open_window
+    for window in windows:
+        window.shut_down()
+        window.speaker.close()
+        window.hide()
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

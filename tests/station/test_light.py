@@ -1,0 +1,170 @@
+"""The light goes off on every way out, and the laser keeps to its dose."""
+
+import time
+from dataclasses import replace
+from datetime import timedelta
+from threading import Event
+
+import pytest
+
+from spectro_core.clock import InstantClock
+from spectro_core.errors import (
+    DeviceError,
+    DeviceTimeoutError,
+    DoseError,
+    NotArmedError,
+    StoppedError,
+)
+from spectro_core.labels import Labels, Side
+from spectro_drivers.sim.scene import Fault
+from spectro_station.dosing import dose_so_far
+from spectro_station.rigs import plan_for
+from spectro_station.simulated_rigs import SIMULATED_RIGS
+from spectro_study.patients import enrol
+from spectro_study.sites import sites
+
+
+class Meddling(InstantClock):
+    """Calls `meddle` during the third lit frame."""
+
+    scene = meddle = None
+
+    def wait(self, seconds):
+        if self.meddle and self.scene.light_on and self.scene.lit_frames == 2 and seconds < 0.03:
+            meddle, self.meddle = self.meddle, None
+            meddle()
+
+
+@pytest.fixture
+def clock():
+    return Meddling()
+
+
+@pytest.fixture
+def patient(study):
+    return enrol(study, "P1", consent=True)
+
+
+def fail():
+    raise ZeroDivisionError
+
+
+@pytest.mark.parametrize("rig", SIMULATED_RIGS)
+@pytest.mark.parametrize(
+    ("way_out", "error"),
+    [
+        ("stop", StoppedError),
+        ("unplug", DeviceError),
+        ("hang", DeviceTimeoutError),
+        ("bug", ZeroDivisionError),
+        ("lost reply", DeviceTimeoutError),
+    ],
+)
+def test_the_light_goes_off_and_the_visit_goes_on(
+    open_station, clock, patient, rig, way_out, error
+):
+    station, stop = open_station(replace(plan_for(rig, clock, 1), deadline_s=0.5)), Event()
+    clock.scene = scene = station.rig.plan.scene
+    source = station.rig.plan.laser or station.rig.plan.shutter
+    source.lose_reply = way_out == "lost reply"
+    clock.meddle = {"stop": stop.set, "bug": fail, "lost reply": None}.get(
+        way_out, lambda: setattr(scene, "fault", Fault(way_out))
+    )
+    with pytest.raises(error):
+        station.measure(patient, Labels(), stop)
+    assert (scene.light_on, station.rig.light.is_on, station.rig.light.is_armed) == (
+        False,
+        False,
+        False,
+    )
+    assert list(sites(station.study)) == []
+    scene.fault, source.lose_reply = None, False
+    station.rig.light.arm()
+    assert station.measure(patient, Labels(), Event()).usable
+
+
+def test_stop_does_not_wait_for_a_hung_detector(open_station, clock, patient):
+    station, seen = open_station(), []
+    clock.scene = scene = station.rig.plan.scene
+    stop = Event()
+
+    def stop_while_the_read_is_stuck():
+        stop.set()
+        station.rig.light.cut()
+        while scene.light_on:
+            time.sleep(0.001)
+        seen.append("off")
+
+    clock.meddle = stop_while_the_read_is_stuck
+    with pytest.raises(StoppedError):
+        station.measure(patient, Labels(), stop)
+    assert seen == ["off"]
+
+
+def test_a_light_that_will_not_go_off_is_said_so(open_station, patient, monkeypatch):
+    station = open_station()
+
+    def stuck():
+        raise DeviceError("Stuck.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(station.rig.plan.shutter, "turn_off", stuck)
+        with pytest.raises(DeviceError, match="MAY STILL BE ON"):
+            station.measure(patient, Labels(), Event())
+        assert station.rig.light.is_on
+
+
+def test_the_laser_fires_only_when_armed_and_never_for_a_preview(open_station, clock, patient):
+    station = open_station("sim-fluorescence")
+    laser = station.rig.plan.scene.laser
+    before = laser.pulses_fired
+    station.rig.preview(True, Event())
+    clock.advance(timedelta(minutes=5))
+    with pytest.raises(NotArmedError):
+        station.measure(patient, Labels(), Event())
+    assert laser.pulses_fired == before
+
+
+def with_limits(clock, **limits):
+    plan = plan_for("sim-fluorescence", clock, 1)
+    return replace(plan, laser_limits=replace(plan.laser_limits, **limits))
+
+
+def test_the_dose_counts_rejected_and_aborted_pulses_and_outlives_the_program(
+    open_station, clock, study, patient
+):
+    # 50 µJ over a 3.5 mm circle is 5.2 J/m², so this allows 30 pulses.
+    plan = with_limits(clock, pulse_energy_uj=50, max_site_j_per_m2=157)
+    station, left, stop = open_station(plan), Labels("C06.0", Side.LEFT), Event()
+    clock.scene = scene = plan.scene
+    before, clock.meddle = scene.laser.pulses_fired, stop.set
+    with pytest.raises(StoppedError):
+        station.measure(patient, left, stop)
+    station.rig.light.arm()
+    scene.fault = Fault.NO_CONTACT
+    assert not station.measure(patient, left, Event()).usable
+    assert scene.laser.pulses_fired - before == 23
+    assert dose_so_far(study, patient, left) == pytest.approx(23 * 5.197, rel=1e-3)
+
+    again = open_station(with_limits(clock, pulse_energy_uj=50, max_site_j_per_m2=157))
+    for labels in (left, Labels("C06.0")):
+        with pytest.raises(DoseError, match="dose limit"):
+            again.measure(patient, labels, Event())
+    assert again.measure(patient, Labels("C06.0", Side.RIGHT), Event()).usable
+    clock.advance(timedelta(hours=25))
+    assert dose_so_far(study, patient, left) == 0
+
+
+def test_a_dim_site_gets_no_more_pulses_than_its_dose_has_left(open_station, clock, patient):
+    station = open_station(with_limits(clock, pulse_energy_uj=50, max_site_j_per_m2=63))
+    station.rig.plan.scene.fault, before = Fault.NO_CONTACT, station.rig.light.pulses
+    station.measure(patient, Labels(), Event())
+    assert station.rig.light.pulses - before == 12
+
+
+def test_a_pulse_over_the_limit_cannot_be_armed(open_station, clock):
+    station = open_station(
+        with_limits(clock, pulse_energy_uj=50, averaging_diameter_mm=1), calibrated=False
+    )
+    with pytest.raises(DoseError, match=r"63\.7 J/m²"):
+        station.rig.light.arm()

@@ -1,0 +1,99 @@
+"""A person at the window, who has only keys, a mouse and eyes."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QImage, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QPushButton
+
+
+class Operator:
+    def __init__(self, window):
+        self.window = window
+
+    bench = property(lambda self: self.window.bench)
+    desk = property(lambda self: self.bench.desk)
+    page = property(lambda self: self.bench.measure)
+    card = property(lambda self: self.page.card.message)
+    scene = property(lambda self: self.desk.session.station.rig.plan.scene)
+
+    @property
+    def dialog(self):
+        return next(
+            (each for each in self.window.findChildren(QDialog)[::-1] if each.isVisible()), None
+        )
+
+    def until(self, condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, f"Gave up waiting. The card says {self.card}."
+            QApplication.processEvents()
+            time.sleep(0.002)
+
+    def settle(self):
+        self.until(lambda: not self.desk.jobs.pending)
+        self.bench.refresh()
+
+    def press(self, *keys, wait=True):
+        for key in keys:
+            active = self.dialog or self.window
+            if not active.isActiveWindow():
+                active.activateWindow()
+                self.until(active.isActiveWindow)
+            QTest.keySequence(active.windowHandle(), QKeySequence(key))
+            if wait:
+                self.settle()
+
+    def type(self, text):
+        QTest.keyClicks(self.dialog.focusWidget(), text)
+
+    def click(self, text, wait=True):
+        buttons = (self.dialog or self.window).findChildren(QPushButton)
+        (wanted,) = (each for each in buttons if each.isVisible() and each.text().startswith(text))
+        QTest.mouseClick(wanted, Qt.MouseButton.LeftButton)
+        if wait:
+            self.settle()
+
+    def choose(self, box, value):
+        box.setCurrentIndex(box.findData(value))
+        assert box.currentData() == value
+
+    def arm(self):
+        light = self.desk.session.station.rig.light
+        if light.is_laser and not light.is_armed:
+            self.press("F8")
+
+    def calibrate(self):
+        self.press("F2", "F9")
+        self.arm()
+        self.press("F9", "F9")
+
+    def new_patient(self, code=None):
+        self.press("Ctrl+N")
+        if code:
+            self.type(code)
+        if not self.dialog.fields["consent"].isChecked():
+            self.press("Tab", "Space")
+        self.press("Return")
+
+    def get_ready(self):
+        self.calibrate()
+        self.new_patient()
+
+    def measure(self, touches="normal"):
+        self.choose(self.bench.simulator.touches, touches)
+        self.press("F9")
+
+    def label(self, specimen):
+        self.press("Ctrl+L")
+        self.type(specimen)
+        self.press("Return")
+
+
+def columns_showing(widget, colour):
+    """Return the share of a widget's pixel columns in which this colour is really painted."""
+    image = widget.grab().toImage().convertToFormat(QImage.Format.Format_RGB32)
+    pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)
+    return (pixels == QColor(colour).rgb()).any(axis=0).mean()

@@ -1,0 +1,167 @@
+"""Instruments on the far end of a pseudo-terminal, written from the published protocols."""
+
+import os
+import select
+import threading
+import time
+from collections import deque
+
+
+class Emulator:
+    """`mishaps` is a queue of (command, what befalls its next reply)."""
+
+    line_end = b"\r"
+
+    def __init__(self, link):
+        self.link = link
+        self.received, self.mishaps = [], deque()
+        self.split = self.silent = False
+        self.plug()
+
+    def plug(self):
+        import pty
+        import tty
+
+        self._master, self._slave = pty.openpty()
+        tty.setraw(self._slave)
+        self.link.unlink(missing_ok=True)
+        self.link.symlink_to(os.ttyname(self._slave))
+        self._unplugged = threading.Event()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def unplug(self):
+        self._unplugged.set()
+        self._thread.join()
+
+    def _serve(self):
+        buffer = b""
+        while not self._unplugged.is_set():
+            if select.select([self._master], [], [], 0.005)[0]:
+                buffer += os.read(self._master, 1024)
+            while self.line_end in buffer and not self._unplugged.is_set():
+                line, buffer = buffer.split(self.line_end, 1)
+                self.received.append(command := line.decode("latin-1").strip())
+                self._send(command, self.answer(command).encode("latin-1"))
+        self.link.unlink()
+        os.close(self._master)
+        os.close(self._slave)
+
+    def _send(self, command, reply):
+        mishap = self.mishaps.popleft()[1] if self.mishaps and self.mishaps[0][0] == command else ""
+        if mishap == "drop" or self.silent:
+            return
+        if mishap == "delay":
+            time.sleep(1.15)
+        if mishap == "corrupt":
+            reply = b"\xfe\x00" + reply
+        if mishap == "disconnect":
+            reply = reply[: len(reply) // 2]
+            self._unplugged.set()
+        for part in [reply[i : i + 3] for i in range(0, len(reply), 3)] if self.split else [reply]:
+            os.write(self._master, part)
+            time.sleep(0.001 * self.split)
+
+
+class Acton(Emulator):
+    def __init__(self, link, echo=True, limit_nm=1400.0, oldest=False):
+        self.echo, self.limit_nm, self.oldest = echo, limit_nm, oldest
+        self.grating, self.nm = 1, 0.0
+        super().__init__(link)
+
+    def answer(self, command):
+        number, _, word = command.rpartition(" ")
+        echo, value = f"{command} " if self.echo else " ", ""
+        if word == "GOTO":
+            self.nm = min(float(number), self.limit_nm) - 0.002
+        elif word == "GRATING":
+            self.grating = int(number) if int(number) <= 2 else self.grating
+        elif command == "?NM":
+            value = f"{self.nm:.3f} nm "
+        elif command == "?GRATING":
+            value = f"{self.grating} "
+        elif command == "?GRATINGS":
+            value = "\r\n\x1a1  150 g/mm BLZ=  500NM \r\n 2  300 g/mm BLZ=  1.6UM \r\n 3  Not Installed     \r\n"
+        elif command in ("MODEL", "SERIAL") and not self.oldest:
+            value = "SP-2-300i " if command == "MODEL" else "23580123 "
+        elif command:
+            return f"{echo}{command} ? \r\n"
+        return f"{echo}{value} ok\r\n"
+
+
+class Dg645(Emulator):
+    """It starts as someone might have left it: running free, in burst mode."""
+
+    line_end = b"\n"
+
+    def __init__(self, link, on_pulse=lambda: None):
+        self.state, self.delays, self.errors = {"TSRC": "0", "BURM": "1"}, {}, []
+        self.on_pulse, self.pulses = on_pulse, 0
+        super().__init__(link)
+
+    def answer(self, command):
+        word, _, argument = command.partition(" ")
+        if command == "*IDN?":
+            return "Stanford Research Systems,DG645,s/n004025,ver1.00.00E\r\n"
+        if command == "LERR?":
+            return f"{self.errors.pop(0) if self.errors else 0}\r\n"
+        if command.startswith("DLAY?"):
+            after, seconds = self.delays[command[5:]]
+            return f"{after},{float(seconds):+.12f}\r\n"
+        if command[:-1] in self.state and command.endswith("?"):
+            return f"{self.state[command[:-1]]}\r\n"
+        if word in self.state:
+            self.state[word] = argument
+        elif word == "DLAY":
+            channel, *self.delays[channel] = argument.split(",")
+        elif command == "*CLS":
+            self.errors.clear()
+        elif command == "*TRG" and self.state["TSRC"] == "5":
+            for _ in range(5 if self.state["BURM"] == "1" else 1):
+                self.pulses += 1
+                self.on_pulse()
+        elif command:
+            self.errors.append(11 if command == "*TRG" else 111)
+        return ""
+
+
+class Sc10(Emulator):
+    def __init__(self, link, on_switch=lambda is_open: None):
+        self.on_switch, self.enabled, self.interlocked = on_switch, False, False
+        super().__init__(link)
+
+    def answer(self, command):
+        if command == "ens":
+            self.enabled = not self.enabled
+            self.on_switch(self.enabled and not self.interlocked)
+        answers = {
+            "id?": "THORLABS SC10 VERSION 1.07\r",
+            "ens?": f"{self.enabled:d}\r",
+            "closed?": f"{not self.enabled or self.interlocked:d}\r",
+            "ens": "",
+            "mode=1": "",
+        }
+        return f"{command}\r{answers.get(command, 'Command error CMD_NOT_DEFINED' + chr(13))}> "
+
+
+class Ophir(Emulator):
+    """When the flag clears is not published, so `clears_on` tries both ways."""
+
+    line_end = b"\r\n"
+
+    def __init__(self, link, clears_on="$SE"):
+        self.clears_on, self.reading, self.flag = clears_on, "0.000E0", False
+        super().__init__(link)
+
+    def pulse(self, joules):
+        self.reading, self.flag = "OVER" if joules > 2e-5 else f"{joules:.3E}", True
+
+    def answer(self, command):
+        answers = {
+            "$II": "* VEGA 556334 VEGA",
+            "$FE": "*",
+            "$EF": f"*{self.flag:d}",
+            "$SE": f"* {self.reading}",
+        }
+        self.flag = self.flag and command != self.clears_on
+        return answers.get(command, "?UNKNOWN COMMAND") + "\r\n"

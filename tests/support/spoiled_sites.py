@@ -1,0 +1,36 @@
+"""Measuring many simulated sites under one fault, at strengths all through its range."""
+
+from threading import Event
+
+import numpy as np
+
+from spectro_calibration.correction import Correction
+from spectro_core.clock import InstantClock
+from spectro_core.labels import PLACES
+from spectro_drivers.sim.scene import Fault
+from spectro_station.calibrating import calibrate_simulated
+from spectro_station.exposure import capture_site
+from spectro_station.judging import judge
+from spectro_station.rig import Rig
+from spectro_station.rigs import plan_for
+
+EXPECTED_WORDS = {
+    Fault.SATURATION: "saturated",
+    Fault.ROOM_LIGHT: "Room light",
+    Fault.NO_CONTACT: "No contact",
+    Fault.MOTION: "moved",
+    Fault.WEAK_PULSE: "weak",
+}
+
+
+def outcomes(rig_name, diagnosis, fault, count, seed):
+    """Return each site's reason for a retake, or ''."""
+    clock, rng, reasons = InstantClock(), np.random.default_rng(seed), []
+    with Rig(plan_for(rig_name, clock, seed), clock) as rig:
+        correction, scene = Correction(calibrate_simulated(rig, Event())), rig.plan.scene
+        for number in range(count):
+            scene.touch(diagnosis, f"{diagnosis}{number}", rng.choice(list(PLACES)))
+            scene.fault, scene.fault_strength = fault, rng.random()
+            rig.light.arm()
+            reasons.append(judge(capture_site(rig, Event()), correction, None)[1].reason or "")
+    return reasons
