@@ -98,7 +98,7 @@ def fit(
 
 
 def platt(scores: FloatArray, positive: BoolArray) -> tuple[float, float]:
-    """Fit log-odds = slope × score + intercept, with Platt's smoothed targets and a rising slope."""
+    """Fit log-odds = slope × score + intercept, with Platt's targets and a rising slope."""
     count = positive.sum()
     target = np.where(positive, (count + 1) / (count + 2), 1 / (positive.size - count + 2))
     # One wild spectrum would otherwise flatten the probabilities of all the rest.

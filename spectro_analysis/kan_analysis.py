@@ -34,7 +34,7 @@ PAPER_STARTS_NM = (400.0, 405.0, 407.0, 410.0, 415.0, 420.0, 562.0, 725.0)
 class WindowStudy:
     """One windowing. `aucs` has a value for each distinct window, NaN where the LDA was dropped.
 
-    `scores` and `kept` are those of the best window: its outputs, and the rows that are no outliers.
+    `scores` and `kept` are the best window's outputs, and its rows that are no outliers.
     """
 
     method: Method

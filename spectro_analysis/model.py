@@ -91,16 +91,15 @@ class Model(ReadOnlyArrays):
 
     def verdict(self, spectrum: Spectrum, control: Spectrum | None = None) -> Verdict:
         """Classify one site. `control` is the patient's own normal site."""
-        values, controls = (
-            each and self.on_own_axis(each.wavelengths_nm, each.values[None], each.modality)
-            for each in (spectrum, control)
-        )
-        assert values is not None
-        return self.verdicts(values, controls)[0]
+
+        def row(each: Spectrum) -> FloatArray:
+            return self.on_own_axis(each.wavelengths_nm, each.values[None], each.modality)
+
+        return self.verdicts(row(spectrum), row(control) if control else None)[0]
 
     def verdicts(self, spectra: FloatArray, controls: FloatArray | None = None) -> list[Verdict]:
         """Classify rows that are on the model's axis. A control of NaN counts as absent."""
-        complete = np.isfinite(spectra).all(axis=1)
+        complete = np.asarray(np.isfinite(spectra).all(axis=1))
         verdicts = [
             Verdict(Status.WITHHELD, reason=NO_CONTROL if whole else INCOMPLETE)
             for whole in complete

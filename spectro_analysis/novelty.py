@@ -84,4 +84,4 @@ def _band_means(wavelengths_nm: FloatArray, spectra: FloatArray) -> FloatArray:
 
 
 def _brightness(spectra: FloatArray) -> FloatArray:
-    return np.sqrt(squared_norms(spectra) / spectra.shape[1])
+    return np.asarray(np.sqrt(squared_norms(spectra) / spectra.shape[1]))

@@ -74,8 +74,8 @@ class KernelRule(ReadOnlyArrays):
         if kernel.name == "rbf":
             pull = kernel.of_products(dots, _PATH**2 * (z @ z), self._norms) * self.dual
             towards = (_PATH_WEIGHTS @ pull) @ self.support
-            return np.asarray(towards - (_PATH_WEIGHTS * _PATH) @ pull.sum(axis=1) * z) / (
-                kernel.sigma**2
+            return np.asarray(
+                (towards - (_PATH_WEIGHTS * _PATH) @ pull.sum(axis=1) * z) / kernel.sigma**2
             )
         degree = kernel.degree if kernel.name == "poly" else 1
         slopes = _PATH_WEIGHTS @ (degree * (dots + 1) ** (degree - 1))
@@ -118,8 +118,8 @@ class Term:
         (standard,) = self.scaling.standardised(features[None])
         projection = self.scaling.projection
         if projection is None:
-            return standard * self.rule.mean_gradient(standard)
-        return standard * (projection @ self.rule.mean_gradient(standard @ projection))
+            return np.asarray(standard * self.rule.mean_gradient(standard))
+        return np.asarray(standard * (projection @ self.rule.mean_gradient(standard @ projection)))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A validation's figures in words and charts, the same in the terminal, the window and the report."""
+"""A validation's figures in words and charts, for the terminal, the window and the report."""
 
 from typing import Any
 

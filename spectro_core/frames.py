@@ -89,7 +89,7 @@ class Capture:
 
     @property
     def settings(self) -> list[Settings]:
-        """Each of the settings that the frames were taken with, those of the first lit one first."""
+        """The distinct settings of the frames, starting with those of the first lit one."""
         return list(dict.fromkeys(frame.settings for frame in self.lit + self.dark))
 
     def at(self, settings: Settings) -> "Capture":

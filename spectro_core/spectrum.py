@@ -77,4 +77,4 @@ def _bin_means(
     source_nm: FloatArray, gaps: FloatArray, values: FloatArray, edges_nm: FloatArray
 ) -> FloatArray:
     area = np.concatenate([[0.0], np.cumsum(gaps * (values[1:] + values[:-1]) / 2)])
-    return np.diff(np.interp(edges_nm, source_nm, area)) / np.diff(edges_nm)
+    return np.asarray(np.diff(np.interp(edges_nm, source_nm, area)) / np.diff(edges_nm))

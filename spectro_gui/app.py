@@ -26,6 +26,7 @@ def _run(folder: Path | None, rig: str | None, model_file: Path | None) -> str |
     from PySide6.QtWidgets import QApplication
 
     from spectro_core.errors import SpectroError
+    from spectro_gui.jobs import collect_garbage_on_this_thread
     from spectro_gui.window import MainWindow
     from spectro_station import startup
     from spectro_station.log import log_error, start_log
@@ -66,6 +67,7 @@ def _run(folder: Path | None, rig: str | None, model_file: Path | None) -> str |
     try:
         window.open(folder, rig, model)
         window.showMaximized()
+        collect_garbage_on_this_thread(window)
         app.exec()
     finally:
         window.shut_down()

@@ -70,6 +70,7 @@ class Form(Dialog):
         super().__init__(parent, title, width)
         self._desk, self._prepare, self._done = desk, prepare, done
         self.fields = dict(fields)
+        self._focused: QWidget | None = None
         self.problem = label(kind="warning")
         self.confirm = button(verb, self._submit, "primary")
         self.confirm.setDefault(True)
@@ -87,6 +88,7 @@ class Form(Dialog):
         self.present(
             *[label(text)] * bool(text), (form, 1), self.problem, row(STRETCH, cancel, self.confirm)
         )
+        fields[0][1].setFocus()
 
     def reject(self) -> None:
         if self.isEnabled():  # Not while its work is under way.
@@ -98,6 +100,7 @@ class Form(Dialog):
         except Exception as error:  # noqa: BLE001 - shown in the form
             self._refused(error)
             return
+        self._focused = self.focusWidget()
         self.setEnabled(False)
         self._desk.in_background(work, self._finished, self._refused)
 
@@ -107,6 +110,8 @@ class Form(Dialog):
 
     def _refused(self, error: Exception) -> None:
         self.setEnabled(True)
+        if self._focused:
+            self._focused.setFocus()
         self.problem.setText(error_words(error))
 
 
@@ -166,9 +171,14 @@ def with_progress(
 
 
 def choose_path(
-    parent: QWidget, title: str, chosen: Callable[[Path], object], *,
-    folder: bool = False, save_as: str | None = None, kinds: str = "",
-) -> None:  # fmt: skip
+    parent: QWidget,
+    title: str,
+    chosen: Callable[[Path], object],
+    *,
+    folder: bool = False,
+    save_as: str | None = None,
+    kinds: str = "",
+) -> None:
     """Choose a file or folder that exists or, with `save_as`, a name for a new one."""
     dialog = QFileDialog(parent, title, filter=kinds)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -1,11 +1,12 @@
 """Bringing the results of other threads back to the window's."""
 
+import gc
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from spectro_core.errors import SpectroError
 from spectro_station.log import log_error
@@ -21,6 +22,21 @@ def error_words(error: BaseException) -> str:
         return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
     log_error(error)
     return f"Something unexpected went wrong ({type(error).__name__}). The log has the details."
+
+
+def collect_garbage_on_this_thread(owner: QObject) -> None:
+    """Qt crashes if a widget is freed on another thread, where Python's collector may run."""
+
+    def collect() -> None:
+        counts, limits = gc.get_count(), gc.get_threshold()
+        if counts[0] > limits[0]:
+            gc.collect(2 if counts[2] > limits[2] else 1 if counts[1] > limits[1] else 0)
+
+    gc.freeze()  # What the imports made never dies, and scanning it would stall the window.
+    gc.disable()
+    timer = QTimer(owner, interval=200)
+    timer.timeout.connect(collect)
+    timer.start()
 
 
 class Jobs(QObject):

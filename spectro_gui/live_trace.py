@@ -102,7 +102,7 @@ class LiveTrace(QWidget):
             self.caption.adjustSize()
 
     def _rescale(self, share: float, full_scale: float) -> None:
-        """Go up a step at once and down only after a while: redrawing the axes is the costly part."""
+        """Go up a step at once and down only after a while: redrawing the axes is costly."""
         wanted = next((each for each in _SCALES if share < 0.95 * each), 1.0)
         self._dim_frames = self._dim_frames + 1 if wanted < self._scale else 0
         if wanted > self._scale or self._dim_frames > _SETTLE_FRAMES:

@@ -39,5 +39,4 @@ def choose_patient(parent: QWidget, desk: Desk) -> Form:
     fields = [("Patient", code), ("known", known), ("consent", consent)]
     form = Form(parent, desk, "Patient", fields, prepare, chosen, verb="Start the visit", text=text)
     code.selectAll()
-    code.setFocus()
     return form

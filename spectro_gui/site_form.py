@@ -71,6 +71,4 @@ def edit_site(parent: QWidget, desk: Desk, site: Site) -> Form:
         ("Reason", reason),
     ]
     title = f"Site {site.number} of {site.patient.code}"
-    form = Form(parent, desk, title, fields, prepare, lambda _: desk.study_changed.emit())
-    specimen.setFocus()
-    return form
+    return Form(parent, desk, title, fields, prepare, lambda _: desk.study_changed.emit())

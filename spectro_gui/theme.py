@@ -66,7 +66,8 @@ def _style_sheet(t: Theme) -> str:
     QPushButton:hover {{ border-color: {t.border}; }}
     QPushButton:checked, QPushButton[kind="primary"] {{ background: {t.accent}; color: white; }}
     QPushButton[kind="primary"] {{ font-weight: bold; }}
-    QPushButton[kind="stop"] {{ background: {DANGER}; color: white; font-weight: bold; font-size: 20px; }}
+    QPushButton[kind="stop"] {{ background: {DANGER}; color: white; font-weight: bold;
+        font-size: 20px; }}
     QPushButton[kind="flat"] {{ background: transparent; text-align: left; }}
     QPushButton[kind="warning"] {{ background: transparent; text-align: left; color: {t.warning}; }}
     QPushButton:disabled, QComboBox:disabled {{ color: {t.muted}; background: {t.panel}; }}
@@ -74,7 +75,8 @@ def _style_sheet(t: Theme) -> str:
         border-color: {t.warning}; outline: none; }}
     QPushButton#measure {{ font-size: 26px; min-height: 76px; }}
     QCheckBox {{ min-height: {TARGET_PX}px; spacing: 10px; }}
-    QCheckBox::indicator {{ width: 24px; height: 24px; border: 2px solid {t.muted}; border-radius: 4px; }}
+    QCheckBox::indicator {{ width: 24px; height: 24px; border: 2px solid {t.muted};
+        border-radius: 4px; }}
     QCheckBox::indicator:checked {{ background: {t.accent}; border-color: {t.text}; }}
     QCheckBox:focus {{ color: {t.warning}; }}
     QLabel[kind="muted"] {{ color: {t.muted}; font-size: 13px; }}
@@ -82,7 +84,8 @@ def _style_sheet(t: Theme) -> str:
     QLabel[kind="heading"] {{ font-size: 20px; font-weight: bold; }}
     QLabel[kind="alarm"] {{ background: {DANGER}; color: white; font-size: 17px; font-weight: bold;
         border-radius: 6px; }}
-    QTableView {{ background: {t.panel}; border: 2px solid transparent; border-radius: 6px; outline: none; }}
+    QTableView {{ background: {t.panel}; border: 2px solid transparent; border-radius: 6px;
+        outline: none; }}
     QTableView:focus {{ border-color: {t.border}; }}
     QTableView::item {{ padding: 0 6px; border-bottom: 1px solid {t.window}; }}
     QTableView::item:selected {{ background: {t.control}; color: {t.text}; }}

@@ -23,7 +23,7 @@ _PERCENTS = (
 
 @dataclass(frozen=True)
 class Companions:
-    """What the user adds to a file: its separate dark, white or laser reference, or its quantity."""
+    """What the user adds to a file: a separate dark, white or laser reference, or its quantity."""
 
     dark: Path | None = None
     white: Path | None = None

@@ -72,7 +72,7 @@ class Withdrawn:
     def lines(self) -> list[str]:
         done = {
             Withdrawal.RETAIN: "The patient cannot be measured again. Their data stay in use.",
-            Withdrawal.EXCLUDE: "The patient's data are kept, but left out of training and exports.",
+            Withdrawal.EXCLUDE: "Their data are kept, but left out of training and exports.",
             Withdrawal.ERASE: "The patient's data are erased from the study.",
         }[self.rule]
         models = [f"Model {each} was trained on this patient." for each in self.models]

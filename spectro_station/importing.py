@@ -65,7 +65,7 @@ def preview_import(
         raise DataError(f"{sheet} has a header but no rows.")
     files, read = _Files(folder), lru_cache(2)(read_with)
     owners: dict[str, tuple[str, Labels]] = {}
-    items = []
+    items: list[Item] = []
     for row, record in records:
         progress(len(items), len(records))
         item = Item(row, record["file"], record["patient"])

@@ -56,7 +56,9 @@ def simulated_plan(name: str, clock: Clock, seed: int) -> RigPlan:
 
 
 def replay_plan(name: str, cohort: Cohort, modality: Modality, clock: Clock) -> RigPlan:
-    whole = cohort.select(np.isfinite(cohort.values).all(axis=1) & cohort.values.any(axis=1))
+    whole = cohort.select(
+        np.flatnonzero(np.isfinite(cohort.values).all(axis=1) & cohort.values.any(axis=1))
+    )
     if not len(whole):
         raise DataError("The table has no complete spectrum to replay.")
     scene, replay, nm = Scene(0), Replay(whole), cohort.wavelengths_nm

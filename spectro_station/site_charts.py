@@ -9,7 +9,7 @@ from spectro_analysis.model import Model
 from spectro_analysis.normalisation import kan_normalisation, normalise
 from spectro_analysis.windows import Windowing
 from spectro_core.charts import Chart, Series
-from spectro_core.labels import Impression
+from spectro_core.labels import UNSPECIFIED_PLACE, Impression
 from spectro_core.spectrum import Modality, Spectrum, is_same_axis
 from spectro_core.verdict import Status
 from spectro_study.sites import Site, spectrum_of
@@ -56,7 +56,7 @@ def explain(study: Study, site: Site, visit: Sequence[Site], model: Model | None
     others = [s for s in visit if s.id != site.id and s.usable and s.modality is site.modality]
     spot = labels.place, labels.side, labels.impression
     repeats = [s for s in others if (s.labels.place, s.labels.side, s.labels.impression) == spot]
-    repeats = repeats[-4:] if labels.side or labels.impression else []
+    repeats = repeats[-4:] if labels.place != UNSPECIFIED_PLACE else []
     normals = [s for s in others if s.labels.impression is Impression.NORMAL and s not in repeats]
     normal = max(
         normals,
@@ -77,7 +77,7 @@ def explain(study: Study, site: Site, visit: Sequence[Site], model: Model | None
     return Explanation(
         site,
         spectrum,
-        normal and spectrum_of(study, normal.id),
+        spectrum_of(study, normal.id) if normal else None,
         repeated,
         bands,
         edges_nm,

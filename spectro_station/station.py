@@ -9,7 +9,7 @@ from spectro_calibration.standards import judge_standard
 from spectro_calibration.validity import require_usable
 from spectro_core.arrays import FloatArray
 from spectro_core.calibration import Calibration
-from spectro_core.errors import CalibrationError, StudyError
+from spectro_core.errors import CalibrationError, ModelError, StudyError
 from spectro_core.frames import Frame
 from spectro_core.labels import Impression, Labels
 from spectro_core.measurement import Measurement
@@ -39,13 +39,15 @@ class Station:
         self.study = study
         self.simulated = rig.own_detector.simulated
         study.require_kind(simulated=self.simulated)
-        self.probe = rig.plan.scene and SimulatedProbe(rig.plan.scene)
+        self.probe = SimulatedProbe(rig.plan.scene) if rig.plan.scene else None
         self.dark: tuple[Frame, ...] | None = None
         self.unsaved: tuple[Patient, Measurement] | None = None
         self._unsaved_model: LoadedModel | None = None
+        self.model: LoadedModel | None = None
+        self.model_problem = ""
         self.pulse_levels: FloatArray | None = None
         calibration = latest_calibration(study, rig.own_detector.serial)
-        self.correction = calibration and Correction(calibration)
+        self.correction = Correction(calibration) if calibration else None
         self.refresh(model)
 
     @property
@@ -53,17 +55,27 @@ class Station:
         return self.rig.plan.recipe.modality_with(self.rig.detector)
 
     def refresh(self, model: LoadedModel | None = None) -> None:
-        """Take up the study's instrument corrections, and this model or else its own."""
-        rig, self.model = self.rig, None
+        """Take up the study's instrument corrections, and this model or else its own.
+
+        A model that was asked for must fit. If the study's own does not, sites are still
+        recorded, and `model_problem` says why they get no verdict.
+        """
+        rig, self.model, self.model_problem = self.rig, None, ""
         rig.corrections = stored_corrections(self.study, rig.own_detector)
-        if model := model or default_model(self.study, rig.plan.name, self.modality):
-            replay = rig.plan.replay
-            model.model.require_fit_for_rig(
-                self.modality,
-                rig.plan.recipe.wavelengths_nm(rig.detector),
-                simulated=replay.cohort.simulated if replay else self.simulated,
-            )
-        self.model = model
+        try:
+            if chosen := model or default_model(self.study, rig.plan.name, self.modality):
+                replay = rig.plan.replay
+                chosen.model.require_fit_for_rig(
+                    self.modality,
+                    rig.plan.recipe.wavelengths_nm(rig.detector),
+                    simulated=replay.cohort.simulated if replay else self.simulated,
+                )
+        except ModelError as error:
+            if model:
+                raise
+            self.model_problem = f"Sites are recorded without a verdict. {error}"
+        else:
+            self.model = chosen
 
     def correct_instrument(self, name: str, values: FloatArray) -> None:
         """Store the detector's 'wavelengths_nm' or 'response'. It must then be calibrated again."""
@@ -112,7 +124,7 @@ class Station:
         control_id, control = self.control_for(patient)
         with pulse_budget(self.rig, self.study, patient, labels) as budget:
             capture = capture_site(self.rig, stop, budget)
-        spectrum, verdict = judge(capture, correction, model and model.model, control)
+        spectrum, verdict = judge(capture, correction, model.model if model else None, control)
         if self.rig.light.is_laser:
             self.pulse_levels = correction.pulse_levels(capture)
         self.unsaved = (
@@ -126,7 +138,7 @@ class Station:
                 spectrum,
                 verdict,
                 correction.calibration.id,
-                model and model.id,
+                model.id if model else None,
                 control_id,
             ),
         )

@@ -1,4 +1,4 @@
-"""Training from a study in another process, so that the window stays live and it can be cancelled."""
+"""Training from a study in another process, which keeps the window live and can be cancelled."""
 
 import json
 import subprocess

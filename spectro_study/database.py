@@ -63,7 +63,8 @@ class Database:
         schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
         with self.explained():
             self.connection.executescript(
-                f"PRAGMA journal_mode = WAL; BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION};"
+                f"PRAGMA journal_mode = WAL; BEGIN; {schema}"
+                f"PRAGMA user_version = {FORMAT_VERSION};"
                 f"PRAGMA application_id = {_APPLICATION_ID}; COMMIT;"
             )
 

@@ -74,7 +74,8 @@ def require_patient(study: Study, code: str) -> Patient:
 def search_patients(study: Study, text: str = "", limit: int = 200) -> list[Patient]:
     """Find patients by part of their id or of a specimen's, newest first."""
     query = """SELECT * FROM patients WHERE instr(lower(code), ?1) OR id IN
-        (SELECT patient_id FROM specimens WHERE instr(lower(name), ?1)) ORDER BY rowid DESC LIMIT ?2"""
+        (SELECT patient_id FROM specimens WHERE instr(lower(name), ?1))
+        ORDER BY rowid DESC LIMIT ?2"""
     return [_patient(row) for row in study.database.rows(query, text.strip().lower(), limit)]
 
 

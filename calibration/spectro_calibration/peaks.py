@@ -35,10 +35,10 @@ def find_peaks(
     floor = max(_MIN_NOISE_UNITS * noise, _MIN_SHARE_OF_TALLEST * signal.max(), 1e-300)
     # A file does not state its full scale, but clipped lines all stop at the same level.
     clipped = counts >= (saturation_counts or 0.995 * counts.max())
-    clipping = saturation_counts is not None or clipped.sum() >= 3 and _has_flat_top(counts)
+    clipping = saturation_counts is not None or (clipped.sum() >= 3 and _has_flat_top(counts))
 
     tops = 1 + np.flatnonzero((signal[1:-1] > signal[:-2]) & (signal[1:-1] >= signal[2:]))
-    peaks = []
+    peaks: list[Peak] = []
     for top in sorted(tops[signal[tops] > floor], key=lambda i: -signal[i])[: 4 * _MAX_PEAKS]:
         left, right = (_half_height(signal, top, direction, reach) for direction in (-1, 1))
         if left is not None and right is not None and right - left > 1.05:  # Else a hot pixel.

@@ -30,7 +30,8 @@ def spectral_response(
     """Return each pixel's relative sensitivity: 1 at the peak, and outside the recipe's range."""
     pixels = used_pixels(detector, recipe)
     nm, counts = detector.wavelengths_nm[pixels], signal[pixels]
-    if lamp_nm[0] > recipe.low_nm or lamp_nm[-1] < recipe.high_nm or lamp.min() <= 0:
+    low, high = max(nm[0], recipe.low_nm), min(nm[-1], recipe.high_nm)
+    if lamp_nm[0] > low or lamp_nm[-1] < high or not lamp.min() > 0:
         raise CalibrationError(
             f"The lamp's certificate must cover {recipe.low_nm:g}-{recipe.high_nm:g} nm, "
             "with values above 0."

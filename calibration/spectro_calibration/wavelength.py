@@ -118,9 +118,12 @@ def fit_wavelengths(
 
 
 def _identify(
-    seen_nm: FloatArray, heights: FloatArray, known_nm: FloatArray, strengths: FloatArray,
+    seen_nm: FloatArray,
+    heights: FloatArray,
+    known_nm: FloatArray,
+    strengths: FloatArray,
     tolerance_nm: float,
-) -> tuple[IntArray, BoolArray]:  # fmt: skip
+) -> tuple[IntArray, BoolArray]:
     """Try every shift and stretch, and return each peak's line and whether it is a match."""
     offsets_nm = seen_nm - np.average(seen_nm, weights=heights)
     fineness = tolerance_nm / 3
@@ -140,9 +143,13 @@ def _identify(
 
 
 def _flaw(
-    peak: Peak, relative_width: float, line: int, known_nm: FloatArray, strengths: FloatArray,
+    peak: Peak,
+    relative_width: float,
+    line: int,
+    known_nm: FloatArray,
+    strengths: FloatArray,
     width_nm: float,
-) -> str:  # fmt: skip
+) -> str:
     if peak.saturated:
         return "saturated"
     gaps_nm = np.abs(known_nm - known_nm[line])

@@ -60,7 +60,7 @@ class MicroManagerOptions(DetectorDriver):
     adapter_folder: str | None = None
     ready_map: Literal["andor-istar"] | None = None
     map: PropertyMap = PropertyMap()
-    properties: dict[str, str | int | float] = {}
+    properties: dict[str, str | int | float] = Field(default_factory=dict)
     camera_exposure_ms: float = Field(10.0, gt=0, le=1000)
     tissue_rows: Rows
     reference_rows: Rows | None = None

@@ -140,7 +140,7 @@ class Ocean:
             self._device.close()
 
     def _await_trigger(self) -> None:
-        """Leave a read waiting. One that returns before the pulse is an old frame, and is dropped."""
+        """Leave a read waiting. One that returns before the pulse is old, and is dropped."""
         for _ in range(self._options.stale_frames + 1):
             pending: Future[FloatArray] = Future()
             threading.Thread(target=self._read_into, args=(pending,), daemon=True).start()

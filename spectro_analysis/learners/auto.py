@@ -120,9 +120,13 @@ def _fit(
 
 
 def _kernel_ridge(
-    kernel: Kernel, support: FloatArray, z: FloatArray, target: FloatArray, ridge: float,
+    kernel: Kernel,
+    support: FloatArray,
+    z: FloatArray,
+    target: FloatArray,
+    ridge: float,
     lesson: Lesson,
-) -> tuple[FloatArray, FloatArray]:  # fmt: skip
+) -> tuple[FloatArray, FloatArray]:
     """Solve in the span of `support`, so that the cost grows only linearly with more rows.
 
     Each fold's sums are taken from the totals. Targets are centred on the rows that train.

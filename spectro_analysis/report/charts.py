@@ -1,5 +1,7 @@
 """The report's charts of the data, and of what the methods made of them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from spectro_analysis.kan_analysis import KanAnalysis
@@ -30,7 +32,7 @@ def windows_over_a_spectrum(task: Task, kan: KanAnalysis) -> Chart:
     typical = rows[np.abs(rows - np.median(rows, axis=0)).sum(axis=1).argmin()]
     (edges,) = method.windowing.edges(nm, typical[None])
     x, y = [], []
-    for first, last in zip(edges[:-1], edges[1:], strict=True):
+    for first, last in pairwise(edges):
         line = np.polyfit(nm[first : last + 1] - nm[first], typical[first : last + 1], 1)
         x += [nm[first], nm[last], np.nan]
         y += [*np.polyval(line, [0, nm[last] - nm[first]]), np.nan]

@@ -132,7 +132,7 @@ class CalibratePage(QWidget):
             )
 
     def _accept_baseline(self) -> None:
-        text = "Do this only after changing the lamp, probe or standard. Keep the probe on the standard."
+        text = "Only for a new lamp, probe or standard. Keep the probe on the standard."
 
         def take(why: str) -> None:
             self.daily.press(lambda station, stop: station.take_standard(stop, why))

@@ -130,7 +130,10 @@ class MeasurePage(QWidget):
         )
         self.opposite.setEnabled(self._offer is not None and not desk.busy)
         self.labelling.setEnabled(bool(self.sites.items) and not desk.busy)
-        self.notice.setText(SIMULATED_NOTICE if model and model.model.provenance.simulated else "")
+        simulated = bool(model and model.model.provenance.simulated)
+        self.notice.setText(
+            (station.model_problem if station else "") or SIMULATED_NOTICE * simulated
+        )
         self.notice.setVisible(bool(self.notice.text()))
 
     def _message(self, station: Station | None) -> Message:
@@ -160,10 +163,8 @@ class MeasurePage(QWidget):
         if station.rig.light.is_laser and not station.rig.light.is_armed:
             return Message("Arm the laser  F8", "It never fires unarmed.")
         labels = self.picker.labels
-        return Message(
-            "Ready",
-            f"{labels.where}\n{f'looks {labels.impression}' if labels.impression else 'no impression given'}",
-        )
+        looks = f"looks {labels.impression}" if labels.impression else "no impression given"
+        return Message("Ready", f"{labels.where}\n{looks}")
 
     def _explained(self, station: Station | None, site: Site) -> tuple[Explanation, list[Site]]:
         """Gather all that is shown of a site. This runs off the window's thread."""

@@ -19,7 +19,7 @@ _MAX_DECIDING = 3
 
 
 class SitePlot(QWidget):
-    """Its items are made once and then only given new data, which keeps a verdict quick to paint."""
+    """Its items are made once and then given new data, which keeps a verdict quick to paint."""
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
@@ -78,14 +78,15 @@ class SitePlot(QWidget):
         key += [(theme.muted, "│", "windows")] * bool(shown.window_edges_nm)
         key += [(theme.muted, "━", shown.agreement)] * bool(shown.agreement)
 
-        low, high = min(0.0, float(spectrum.values.min())), 1.05 * max(tops)
+        bottom, top = min(0.0, float(spectrum.values.min())), 1.05 * max(tops)
         edges = shown.window_edges_nm
-        self._edges.setData(np.repeat(edges, 2), np.tile([low, high], len(edges)))
+        self._edges.setData(np.repeat(edges, 2), np.tile([bottom, top], len(edges)))
         self.plot.name_axes(WAVELENGTH, value_name(spectrum.modality))
-        self.plot.setRange(xRange=(nm[0], nm[-1]), yRange=(low, high), padding=0)
+        self.plot.setRange(xRange=(nm[0], nm[-1]), yRange=(bottom, top), padding=0)
         self.key.setText(
             " &nbsp; ".join(
-                f'<span style="color: {colour}">{mark}</span>&nbsp;{html.escape(words).replace(" ", "&nbsp;")}'
+                f'<span style="color: {colour}">{mark}</span>&nbsp;'
+                + html.escape(words).replace(" ", "&nbsp;")
                 for colour, mark, words in key
             )
         )

@@ -74,7 +74,7 @@ class VerdictCard(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         message, width, height = self.message, self.width(), self.height()
-        # Text, its top and bottom as shares of the height, its largest size, and whether it is bold.
+        # Text, its top and bottom as shares of the height, its largest size, and boldness.
         lines = (
             (message.above, 0.02, 0.13, 0.055, False),
             (message.symbol, 0.12, 0.35, 0.2, True),

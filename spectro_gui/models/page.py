@@ -1,6 +1,8 @@
 """The study's models: their results beside the one in service, and putting one into service."""
 
 from pathlib import Path
+from threading import Event
+from typing import Any
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
@@ -17,6 +19,7 @@ from spectro_gui.table import Table
 from spectro_gui.widgets import button, column, label, row
 from spectro_station.follow_up import track_record
 from spectro_station.service import LoadedModel
+from spectro_station.station import Station
 from spectro_station.training_process import report_path
 from spectro_study.models import (
     StoredModel,
@@ -96,7 +99,7 @@ class ModelsPage(QWidget):
 
     def _show_chosen(self) -> None:
         model, study = self.models.chosen, self._desk.study
-        own = model and model.summary["validation"]
+        own = model.summary["validation"] if model else None
         rival = next(
             (
                 m
@@ -115,7 +118,7 @@ class ModelsPage(QWidget):
                 for k in _FIGURES
             ]
         )
-        shown = {"this model": own} | (
+        shown: dict[str, Any] = {"this model": own} | (
             {"in service": theirs} if rival and rival is not model else {}
         )
         for view, chart in zip(
@@ -153,17 +156,20 @@ class ModelsPage(QWidget):
         if model is None:
             return
 
-        def failed(error: Exception) -> None:
-            desk.failed.emit(
-                f"The model is in service, but gives no verdict on this rig. {error_words(error)}"
-            )
+        def take_up(station: Station, stop: Event) -> str:
+            station.refresh()
+            return station.model_problem
+
+        def warn(problem: str) -> None:
+            if problem:
+                desk.failed.emit(problem)
 
         def done(_: None) -> None:
             self._reload(model.id)
             if desk.session.station:
-                desk.on_rig(lambda station, stop: station.refresh(), lambda _: None, failed)
+                desk.on_rig(take_up, warn, lambda error: warn(error_words(error)))
 
-        text = f"From now on, model {model.id[:8]} gives the {model.summary['modality']} verdicts. Older models are kept."
+        text = f"From now on, model {model.id[:8]} gives the verdicts. Older models are kept."
         ask_reason(
             self,
             desk,

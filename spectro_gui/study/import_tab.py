@@ -106,8 +106,8 @@ class ImportTab(QWidget):
         new = sum(item.measurement is not None for item in preview.items)
         self.items.show_items(sorted(preview.items, key=lambda item: not item.problem))
         self.summary.setText(
-            f"{new} new, {len(preview.items) - new - problems} already imported, {problems} with problems, "
-            f"{len(preview.unlisted)} files not in the sheet."
+            f"{new} new, {len(preview.items) - new - problems} already imported, "
+            f"{problems} with problems, {len(preview.unlisted)} files not in the sheet."
             + " Nothing is imported until every problem is mended."
             * bool(problems)
         )

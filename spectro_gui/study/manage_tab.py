@@ -58,7 +58,8 @@ class ManageTab(QWidget):
         extras = Extras(*(each.isChecked() for each in self.extras))
 
         def work(progress: Progress) -> str:
-            return f"Wrote {', '.join(export_study(self._desk.study, folder, extras, progress=progress))} to {folder}."
+            written = export_study(self._desk.study, folder, extras, progress=progress)
+            return f"Wrote {', '.join(written)} to {folder}."
 
         self._run("Exporting", work)
 
@@ -93,7 +94,7 @@ class ManageTab(QWidget):
 
     def _unblind(self) -> None:
         desk = self._desk
-        text = "Every recorded verdict becomes visible. This goes into the audit trail, and cannot be undone."
+        text = "Every recorded verdict becomes visible. This is audited, and cannot be undone."
         ask_reason(
             self, desk, "Unblind", text, desk.study.unblind, lambda _: desk.study_changed.emit()
         )

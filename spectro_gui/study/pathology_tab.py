@@ -52,7 +52,8 @@ class PathologyTab(QWidget):
             )
             table.setMinimumHeight(320)
             table.show_items(sorted(results, key=lambda each: (not each.problem, not each.amends)))
-            text = f"{sum(each.changes for each in results)} diagnoses in {path.name} are new. All are entered, or none."
+            new = sum(each.changes for each in results)
+            text = f"{new} diagnoses in {path.name} are new. All are entered, or none."
             self._form(
                 [("preview", table), ("Reason", reason)], lambda: lambda: results, reason, text, 900
             )

@@ -50,9 +50,13 @@ def _settings(options: Analysis) -> dict[str, Any]:
 
 
 def _fit_and_validate(
-    options: Analysis, method_name: str, permutations: int, output: Path | None, validate: bool,
+    options: Analysis,
+    method_name: str,
+    permutations: int,
+    output: Path | None,
+    validate: bool,
     for_window: bool = False,
-) -> None:  # fmt: skip
+) -> None:
     from spectro_analysis.metrics import summarise
     from spectro_analysis.model_file import save_model
     from spectro_analysis.validation import Trainer

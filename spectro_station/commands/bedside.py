@@ -103,6 +103,8 @@ def measure(
             station.probe.rest_on(tissue or "normal")
             station.probe.scene.fault = Fault(fault) if fault else None
         station.usable_correction()
+        if station.model_problem:
+            aside(station.model_problem)
         if station.model and station.model.model.provenance.simulated and not as_json:
             aside(SIMULATED_NOTICE)
         enrolled = enrol(station.study, patient, consent=consent)

@@ -69,7 +69,8 @@ def read(file: Path, dark: Dark = None, white: White = None, as_json: AsJson = F
         (
             number,
             each.axis.size,
-            f"{each.axis[0]:g} to {each.axis[-1]:g} {each.axis_unit}{'' if each.unit_stated else '?'}",
+            f"{each.axis[0]:g} to {each.axis[-1]:g} {each.axis_unit}"
+            + "?" * (not each.unit_stated),
             each.quantity,
             ", ".join(role for role in ("dark", "white") if getattr(each, role) is not None),
             each.name,

@@ -63,8 +63,15 @@ def read_version_8(content: bytes, path: Path) -> list[FileSpectrum]:
         has_white = channel.measurementEnum in _MODES_WITH_A_WHITE
         spectra.append(
             FileSpectrum(
-                axis, NM, sample, Quantity.COUNTS, sample, dark,
-                if_measured(white) if has_white else None, float(channel.exposure), str(channel.serial),
+                axis,
+                NM,
+                sample,
+                Quantity.COUNTS,
+                sample,
+                dark,
+                if_measured(white) if has_white else None,
+                float(channel.exposure),
+                str(channel.serial),
             )
-        )  # fmt: skip
+        )
     return spectra

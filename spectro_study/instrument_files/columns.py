@@ -104,7 +104,7 @@ def _role(name: str) -> str:
 
 def _names(above: str, separator: str | None, count: int) -> list[str]:
     """Join the row of names with the row of units under it, where there is one."""
-    rows = []
+    rows: list[list[str]] = []
     for line in [each for each in above.split("\n") if each.strip(f" \t{separator or ''}")][:-3:-1]:
         cells = [
             cell.strip(' "#') for cell in line.split(separator and (separator.strip(" ") or None))
@@ -149,7 +149,8 @@ def _quantity_by_formula(values: FloatArray, sample: FloatArray, white: FloatArr
 
 def _exposure_ms(header: str) -> float | None:
     found = re.search(
-        r"(?im)^(?:integration|exposure) time *(?:[\[(](\w+)[\])])?: *(\d[\d.,]*(?:e[-+]?\d+)?) *(ms)?",
+        r"(?im)^(?:integration|exposure) time *(?:[\[(](\w+)[\])])?: *"
+        r"(\d[\d.,]*(?:e[-+]?\d+)?) *(ms)?",
         header,
     )
     factor = found and _MILLISECONDS.get((found[1] or found[3] or "").lower())

@@ -1,6 +1,5 @@
 """MATLAB files, which hold variables and not spectra: only a clear layout is read."""
 
-import io
 import re
 from math import prod
 from pathlib import Path
@@ -25,7 +24,7 @@ _MEASURED = re.compile(
 
 
 def read(content: bytes, path: Path) -> list[FileSpectrum]:
-    """Take an axis variable with one matrix of its length, or one matrix whose first column is it."""
+    """Take an axis with one matrix of its length, or one matrix whose first column is the axis."""
     arrays = {
         name: np.squeeze(value).astype(float)
         for name, value in _variables(content, path).items()
@@ -63,10 +62,10 @@ def _variables(content: bytes, path: Path) -> dict[str, Any]:
         return dict(optional_library("pymatreader", "files").read_mat(path))
     from scipy.io import loadmat, whosmat
 
-    listed = whosmat(io.BytesIO(content))
+    listed = whosmat(path, appendmat=False)
     require_size(1, 2 + sum(prod(shape) for _, shape, _ in listed))
     numeric = [name for name, _, kind in listed if re.fullmatch(r"double|single|u?int\d+", kind)]
-    return dict(loadmat(io.BytesIO(content), variable_names=numeric))
+    return dict(loadmat(path, appendmat=False, variable_names=numeric))
 
 
 def _ascends(values: FloatArray) -> bool:

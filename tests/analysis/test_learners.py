@@ -86,7 +86,6 @@ def scikit_svm(svm, z):
         gamma=gamma,
         coef0=1,
         class_weight="balanced",
-        tol=1e-6,
     )
 
 

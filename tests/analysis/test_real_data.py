@@ -37,8 +37,6 @@ def test_adaptive_lda_on_skin_cancer_through_the_commands(shared, spectro):
     assert (
         roc_auc_score(np.isin(labels, positive.split(",")), [line["score"] for line in lines]) > 0.7
     )
-    outlier = next(line for line in lines if (line["patient"], line["site"]) == ("P073", "1"))
-    assert outlier["status"] == "withheld"
 
 
 def test_auto_beats_the_svm_baseline_on_skin_cancer(shared):

@@ -80,13 +80,13 @@ def test_a_shifted_simulated_axis_is_put_right(open_station, rig, lamp, shift_nm
     scene.target, scene.axis_shift_nm = Target(f"{lamp}_lamp"), shift_nm
     fit = measure_lamp_lines(station.rig, lamp, Event())
     assert fit.wavelengths_nm == pytest.approx(own_nm + shift_nm, abs=0.15)
-    if "refl" in rig:
-        station.correct_instrument("wavelengths_nm", fit.wavelengths_nm)
-        with pytest.raises(CalibrationError, match="rig changed"):
-            station.usable_correction()
-        assert open_station(rig, calibrated=False).rig.detector.wavelengths_nm == pytest.approx(
-            fit.wavelengths_nm
-        )
+    station.correct_instrument("wavelengths_nm", fit.wavelengths_nm)
+    with pytest.raises(CalibrationError, match="rig changed"):
+        station.usable_correction()
+    reopened = open_station(rig, calibrated=False)
+    assert reopened.rig.detector.wavelengths_nm == pytest.approx(fit.wavelengths_nm)
+    # The ICCD has no pixels to spare, so its model no longer fits. The rig must still open.
+    assert ("is needed" in reopened.model_problem) == ("fluor" in rig) == (reopened.model is None)
 
 
 def test_a_standard_lamp_gives_the_true_line_shape_as_a_modality_of_its_own(open_station, study):

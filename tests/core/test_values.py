@@ -26,9 +26,13 @@ def test_a_fine_axis_is_averaged_and_not_sampled():
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [(np.arange(401.0, 600), "covers"), (np.arange(300.0, 499), "covers"), (np.arange(300.0, 600, 10), "coarse"),
-     (np.r_[300.0:440, 460:600], "coarse")],
-)  # fmt: skip
+    [
+        (np.arange(401.0, 600), "covers"),
+        (np.arange(300.0, 499), "covers"),
+        (np.arange(300.0, 600, 10), "coarse"),
+        (np.r_[300.0:440, 460:600], "coarse"),
+    ],
+)
 def test_resampling_never_extrapolates_or_bridges_a_gap(source, cause):
     with pytest.raises(DataError, match=cause):
         resample(source, np.ones((1, source.size)), np.arange(400.0, 501))

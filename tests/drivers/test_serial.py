@@ -71,9 +71,9 @@ def test_acton_axis_matches_the_worked_example(context):
     ],
 )
 def test_acton_does_not_believe_ok(emulate, context, unit_options, changes, cause):
-    with acton(emulate(emulators.Acton, **unit_options), context, **changes) as spectrograph:
-        with pytest.raises(DeviceError, match=cause):
-            spectrograph.position()
+    unit = emulate(emulators.Acton, **unit_options)
+    with acton(unit, context, **changes) as spectrograph, pytest.raises(DeviceError, match=cause):
+        spectrograph.position()
 
 
 @pytest.mark.parametrize("mishap", ["drop", "delay", "corrupt"])

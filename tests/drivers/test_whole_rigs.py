@@ -160,7 +160,7 @@ def test_a_lamp_with_no_shutter_is_switched_by_the_operator(tmp_path, bus, study
 
 @pytest.fixture
 def istar(monkeypatch):
-    """Micro-Manager's real core and demo camera, with an iStar's properties and the scene's light."""
+    """Micro-Manager's real core and demo camera, with an iStar's properties and our light."""
     import pymmcore_plus
 
     scene = Scene(3)
@@ -287,7 +287,8 @@ TERMINATED = """
 import sys, time
 sys.path[:0] = [sys.argv.pop(1)]
 import fake_usb, numpy
-fake_usb.bus().units.append(fake_usb.Unit("A", lambda ms: time.sleep(0.02) or numpy.full(2048, 900)))
+unit = fake_usb.Unit("A", lambda ms: time.sleep(0.02) or numpy.full(2048, 900))
+fake_usb.bus().units.append(unit)
 from spectro_station.commands import main
 main()
 """

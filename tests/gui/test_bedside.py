@@ -55,7 +55,7 @@ def test_a_visit_from_the_keyboard_alone(start, folder, rig):
     assert found == [
         ("P1", "Tongue, border, right", "suspicious", "S1"),
         ("P1", "Tongue, border, left", "normal", "S2"),
-        ("P1", "Soft palate, left", "benign", "S3"),
+        ("P1", "Tongue, base, left", "benign", "S3"),
     ]
     operator = start(rig)
     operator.new_patient("p1")
@@ -68,7 +68,7 @@ def test_a_first_start_is_ready_to_measure(start):
     operator.until(lambda: operator.card.headline == "Ready")
     operator.press("F9")
     assert (operator.card.below, study) == ("✓ Saved", practice_folder())
-    operator.press("F9")
+    operator.press("Left", "F9", "F9")
     assert "2&nbsp;repeats" in operator.page.site_plot.key.text()
 
 
@@ -94,9 +94,10 @@ def test_every_target_is_large_and_the_window_fits_the_smallest_screen(start):
         )
 
 
-def test_a_held_pedal_or_an_open_dialog_measures_nothing_more(start):
+def test_a_held_pedal_or_an_open_dialog_measures_nothing_more(start, clock):
     operator = start()
     operator.get_ready()
+    clock.wait = Clock().wait
     operator.press("F9", "F9", wait=False)
     operator.settle()
     for kind in (QEvent.Type.KeyRelease, QEvent.Type.KeyPress) * 3:
@@ -246,7 +247,7 @@ def test_calibration_mistakes_and_the_lamp_steps_on_the_page(start):
     page.tabs.setCurrentIndex(1)
     operator.scene.axis_shift_nm = 0.7
     operator.press("F9")
-    assert "+0.70 nm" in page.wavelength.outcome.text()
+    assert "7 lines fit" in page.wavelength.outcome.text()
     assert columns_showing(page.chart, operator.desk.theme.curves[0]) > 0
     operator.press("F9")
     assert operator.desk.session.station.rig.detector.wavelengths_nm[358] == pytest.approx(

@@ -127,9 +127,11 @@ def test_simulate_train_classify_and_measure(spectro, folder):
 def test_three_classes_and_a_control_reach_the_bedside(spectro, folder, table):
     common = "t.csv --modality reflectance --no-validate --force -o m"
     spectro(
-        f"train {common} --class normal --class benign --class bad={LESIONS} --method svm-rfe --kernel linear --c 10"
+        f"train {common} --class normal --class benign --class bad={LESIONS} "
+        "--method svm-rfe --kernel linear --c 10"
     )
-    assert spectro(f"{MEASURE} sim-reflectance --model m --tissue carcinoma").json["label"] == "bad"
+    lines = spectro(f"{MEASURE} sim-reflectance --model m --tissue carcinoma --count 5").lines
+    assert {line["label"] for line in lines} - {None} == {"bad"}
     spectro(f"train {common} {CLASSES} --control normal")
     assert (
         "own normal site"

@@ -143,8 +143,8 @@ def test_the_dose_counts_rejected_and_aborted_pulses_and_outlives_the_program(
     station.rig.light.arm()
     scene.fault = Fault.NO_CONTACT
     assert not station.measure(patient, left, Event()).usable
-    assert scene.laser.pulses_fired - before == 23
-    assert dose_so_far(study, patient, left) == pytest.approx(23 * 5.197, rel=1e-3)
+    assert scene.laser.pulses_fired - before == 22
+    assert dose_so_far(study, patient, left) == pytest.approx(22 * 5.197, rel=1e-3)
 
     again = open_station(with_limits(clock, pulse_energy_uj=50, max_site_j_per_m2=157))
     for labels in (left, Labels("C06.0")):

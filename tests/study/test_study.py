@@ -89,10 +89,10 @@ def test_a_correction_needs_a_reason_and_keeps_the_old_value(filled):
     [
         "UPDATE labels SET place = 'C05.0' WHERE rowid = 1",
         "UPDATE specimens SET diagnosis = 'carcinoma'",
-        "UPDATE measurements SET verdict = replace(verdict, '0.', '0.1') WHERE rowid = 2",
+        "UPDATE measurements SET verdict = json_set(verdict, '$.label', 'x') WHERE rowid = 2",
         "UPDATE measurements SET verdict = 'x', status = 'y' WHERE rowid = 2",
         "UPDATE frames SET frames = substr(frames, 1, 5000) WHERE rowid = 1",
-        'UPDATE spectra SET "values" = (SELECT "values" FROM spectra WHERE rowid = 2) WHERE rowid = 1',
+        'UPDATE spectra SET "values" = (SELECT "values" FROM spectra WHERE rowid = 2)',
         "UPDATE calibrations SET recipe = replace(recipe, '0.99', '0.98')",
         "UPDATE models SET content = x'00'",
         "UPDATE settings SET value = 'true' WHERE id = 'blinded'",
@@ -205,7 +205,9 @@ def test_a_read_only_study_can_be_read_and_says_why_it_cannot_be_written(
 ):
     filled.close()
     before = filled.database.path.read_bytes()
-    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind the superuser.
+    monkeypatch.setattr(
+        os, "access", lambda _, mode: mode != os.W_OK
+    )  # Permissions do not bind the superuser.
     assert "read-only" in spectro("measure study --rig sim-reflectance --patient P1").refusal
     assert spectro("export study -o out").status == spectro("verify study").status == 0
     assert filled.database.path.read_bytes() == before

@@ -27,7 +27,8 @@ AS_SAVED = {
     "quoted": "".join(
         ",".join(f'"{c}"' for c in line.split(";")) + "\n" for line in SEMICOLONS.splitlines()
     ).encode(),
-    "other order": "420,label,400,age,patient,410.5,site\n-3,normal,0.5,61,P1,1.25,lèvre\n7.125,carcinoma,1e-3,58,P2,2,2".encode(),
+    "other order": "420,label,400,age,patient,410.5,site\n-3,normal,0.5,61,P1,1.25,lèvre\n"
+    "7.125,carcinoma,1e-3,58,P2,2,2".encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
 }
 

@@ -24,7 +24,8 @@ def avantes_text():
         f"{x:.2f};{d:.1f};{w:.1f};{s:.1f};{100 * r:.4f}\r\n"
         for x, d, w, s, r in zip(NM, DARK, WHITE, SAMPLE, RATIO, strict=True)
     )
-    names = "Wave   ;Dark     ;Ref      ;Sample   ;Reflectance\r\n[nm]   ;[counts] ;[counts] ;[counts] ;[%]\r\n"
+    names = "Wave   ;Dark     ;Ref      ;Sample   ;Reflectance\r\n"
+    names += "[nm]   ;[counts] ;[counts] ;[counts] ;[%]\r\n"
     return f"\r\nIntegration time: 20 ms\r\n{names}{rows}".replace(".", ",").encode()
 
 
@@ -56,8 +57,10 @@ def spe(version):
     for layout, offset, value in fields:
         struct.pack_into(f"<{layout}", header, offset, value)
     sensor = ",".join(map(str, 400 + 0.5 * np.arange(-1, 70)))
-    footer = f"""<SpeFormat xmlns="urn:x"><DataFormat><DataBlock count="1" stride="128" calibrations="1">
-<DataBlock width="64" height="1" stride="128" calibrations="2"/></DataBlock></DataFormat><Calibrations>
+    footer = f"""<SpeFormat xmlns="urn:x">
+<DataFormat><DataBlock count="1" stride="128" calibrations="1">
+<DataBlock width="64" height="1" stride="128" calibrations="2"/></DataBlock></DataFormat>
+<Calibrations>
 <WavelengthMapping id="1"><Wavelength>{sensor}</Wavelength></WavelengthMapping>
 <SensorMapping id="2" x="2" width="64" xBinning="1"/></Calibrations></SpeFormat>"""
     return bytes(header) + data + footer.encode() * (version >= 3)
@@ -67,10 +70,14 @@ def procspec(prologue=""):
     def doubles(tag, values):
         return f"<{tag}>{''.join(f'<double>{v}</double>' for v in values)}</{tag}>"
 
-    xml = f"""{prologue}<P><sourceSpectra><O>{doubles("pixelValues", SAMPLE)}{doubles("channelWavelengths", NM)}<l>\x01\xe9</l></O></sourceSpectra>
-<certificates><C>{doubles("processedPixels", 100 * RATIO)}<darkSpectrum>{doubles("pixelValues", DARK)}</darkSpectrum>
-<referenceSpectrum>{doubles("pixelValues", WHITE)}</referenceSpectrum><yUnits class="a.ReflectionDescriptor"/></C>
-<C><processedPixels reference="../../C[1]/processedPixels"/><yUnits reference="../../C[1]/yUnits"/></C></certificates></P>"""
+    xml = f"""{prologue}<P><sourceSpectra><O>{doubles("pixelValues", SAMPLE)}
+{doubles("channelWavelengths", NM)}<l>\x01\xe9</l></O></sourceSpectra>
+<certificates><C>{doubles("processedPixels", 100 * RATIO)}
+<darkSpectrum>{doubles("pixelValues", DARK)}</darkSpectrum>
+<referenceSpectrum>{doubles("pixelValues", WHITE)}</referenceSpectrum>
+<yUnits class="a.ReflectionDescriptor"/></C>
+<C><processedPixels reference="../../C[1]/processedPixels"/>
+<yUnits reference="../../C[1]/yUnits"/></C></certificates></P>"""
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr(zipfile.ZipInfo("ps_1.xml"), xml.encode("latin-1"))
     return buffer.getvalue()

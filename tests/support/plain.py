@@ -1,5 +1,7 @@
 """The methods written the obvious way, for tests and benchmarks to be held against."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.stats import linregress
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -28,7 +30,7 @@ def adaptive_edges(nm, values, step_points, min_r_squared=0.8):
 
 def features(nm, values, edges):
     rows = []
-    for first, last in zip(edges[:-1], edges[1:], strict=True):
+    for first, last in pairwise(edges):
         x, y = nm[first : last + 1], values[first : last + 1]
         line = linregress(x, y)
         rows.append(

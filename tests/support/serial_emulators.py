@@ -81,7 +81,8 @@ class Acton(Emulator):
         elif command == "?GRATING":
             value = f"{self.grating} "
         elif command == "?GRATINGS":
-            value = "\r\n\x1a1  150 g/mm BLZ=  500NM \r\n 2  300 g/mm BLZ=  1.6UM \r\n 3  Not Installed     \r\n"
+            value = "\r\n\x1a1  150 g/mm BLZ=  500NM \r\n 2  300 g/mm BLZ=  1.6UM \r\n"
+            value += " 3  Not Installed     \r\n"
         elif command in ("MODEL", "SERIAL") and not self.oldest:
             value = "SP-2-300i " if command == "MODEL" else "23580123 "
         elif command:

@@ -38,7 +38,7 @@ class Sensor:
         )
         charge = rng.poisson(expected / self.counts_per_electron) * self.counts_per_electron
         noise = rng.normal(0.0, self.read_noise_counts, light.size)
-        counts = _compressed(charge) + _OFFSET_COUNTS + noise
+        counts = _compressed(np.asarray(charge, dtype=float)) + _OFFSET_COUNTS + noise
         return np.rint(counts).clip(0, FULL_SCALE).astype(np.uint16)
 
 
