@@ -1,10 +1,17 @@
-"""The `spectro-gui` command."""
+"""The `spectro-gui` command. Qt is loaded only after the options, so that `--help` is quick."""
 
 import argparse
 import signal
 import sys
 from pathlib import Path
 from types import TracebackType
+from typing import TYPE_CHECKING
+
+from spectro_core.clock import Clock
+from spectro_core.errors import SpectroError
+
+if TYPE_CHECKING:
+    from spectro_gui.window import MainWindow
 
 
 def main() -> None:
@@ -19,31 +26,49 @@ def main() -> None:
     )
     parser.add_argument("--model", type=Path, help="a model file, in place of the model in service")
     options = parser.parse_args()
-    sys.exit(_run(options.study, options.rig, options.model))
+    try:
+        window = start(options.study, options.rig, options.model)
+    except (SpectroError, OSError) as error:
+        sys.exit(str(error))
+    try:
+        _run_until_closed(window)
+    finally:
+        window.shut_down()
+    sys.exit(window.last_words or 0)
 
 
-def _run(folder: Path | None, rig: str | None, model_file: Path | None) -> str | int:
+def start(
+    folder: Path | None, rig: str | None, model_file: Path | None, clock: Clock | None = None
+) -> "MainWindow":
+    """Open and show the window."""
     from PySide6.QtWidgets import QApplication
 
-    from spectro_core.errors import SpectroError
     from spectro_gui.jobs import collect_garbage_on_this_thread
     from spectro_gui.window import MainWindow
     from spectro_station import startup
-    from spectro_station.log import log_error, start_log
+    from spectro_station.log import start_log
     from spectro_station.preferences import Preferences, home
     from spectro_station.service import LoadedModel
 
     preferences = Preferences.load()
-    try:
-        folder, rig = startup.choose(preferences, folder, rig)
-        model = LoadedModel.from_file(model_file) if model_file else None
-        start_log(home() / "logs")
-    except (SpectroError, OSError) as error:
-        return str(error)
+    folder, rig = startup.choose(preferences, folder, rig)
+    model = LoadedModel.from_file(model_file) if model_file else None
+    start_log(home() / "logs")
+    if QApplication.instance() is None:
+        QApplication(sys.argv[:1]).setStyle("Fusion")
+    window = MainWindow(preferences, clock)
+    collect_garbage_on_this_thread(window)
+    window.open(folder, rig, model)
+    window.showMaximized()
+    return window
 
-    app = QApplication.instance() or QApplication(sys.argv[:1])
-    QApplication.setStyle("Fusion")
-    window = MainWindow(preferences)
+
+def _run_until_closed(window: "MainWindow") -> None:
+    """A signal or an error in the window stops the light before anything else."""
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from spectro_station.log import log_error
 
     def stop() -> None:
         if window.bench:
@@ -51,7 +76,7 @@ def _run(folder: Path | None, rig: str | None, model_file: Path | None) -> str |
 
     def on_signal(*_: object) -> None:
         stop()
-        app.exit()
+        QTimer.singleShot(0, QApplication.exit)
 
     def on_error(
         kind: type[BaseException], error: BaseException, trace: TracebackType | None
@@ -64,11 +89,4 @@ def _run(folder: Path | None, rig: str | None, model_file: Path | None) -> str |
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), on_signal)
-    try:
-        window.open(folder, rig, model)
-        window.showMaximized()
-        collect_garbage_on_this_thread(window)
-        app.exec()
-    finally:
-        window.shut_down()
-    return window.last_words or 0
+    QApplication.exec()

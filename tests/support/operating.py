@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QPushButton
 class Operator:
     def __init__(self, window):
         self.window = window
+        self.patience_for = lambda: self.desk.jobs.pending
 
     bench = property(lambda self: self.window.bench)
     desk = property(lambda self: self.bench.desk)
@@ -33,7 +34,7 @@ class Operator:
             time.sleep(0.002)
 
     def settle(self):
-        self.until(lambda: not self.desk.jobs.pending)
+        self.until(lambda: not self.patience_for())
         self.bench.refresh()
 
     def press(self, *keys, wait=True):

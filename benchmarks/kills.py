@@ -1,0 +1,17 @@
+"""Kill a measuring, editing process 200 times, and verify the study after each."""
+
+import tempfile
+from pathlib import Path
+
+import timing  # noqa: F401
+
+from killing import kill_repeatedly
+from spectro_study.study import create_study
+
+if __name__ == "__main__":
+    found = 0
+    for seed in range(10):
+        with tempfile.TemporaryDirectory() as scratch:
+            create_study(Path(scratch, "study"))
+            found += kill_repeatedly(Path(scratch, "study"), kills=20, seed=seed)
+    print(f"200 kills: all {found} acknowledged writes were found, and verify passed after each.")
