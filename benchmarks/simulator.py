@@ -71,7 +71,7 @@ def retakes():
         for fault in (None, *EXPECTED_WORDS, Fault.COSMIC_RAY, Fault.MISSED_PULSE):
             if fault in PULSE_FAULTS and rig == SIM_REFLECTANCE:
                 continue
-            reasons = [outcomes(rig, diagnosis, fault, SITES, seed=4004) for diagnosis in DIAGNOSES]
+            reasons = [outcomes(rig, diagnosis, fault, SITES, seed=5004) for diagnosis in DIAGNOSES]
             own = np.mean([EXPECTED_WORDS.get(fault, "") in each for each in np.ravel(reasons)])
             shares = (f"{np.mean([bool(r) for r in each]):.1%}" for each in reasons)
             timing.row(

@@ -30,6 +30,8 @@ class Recipe:
         How far the standard's level, and any band against that level, may be from the baseline.
     max_lamp_drift
         The change of the lamp while the standard is taken.
+    max_dark_structure
+        How uneven a dark may be across the spectrum, as a share of full scale.
     """
 
     modality: Modality
@@ -43,6 +45,7 @@ class Recipe:
     max_standard_change: float = 0.15
     max_standard_tilt: float = 0.05
     max_lamp_drift: float = 0.015
+    max_dark_structure: float = 0.002
     standard_reflectance: float = 0.99
     valid_hours: float = 4.0
 

@@ -1,5 +1,6 @@
 """What the clinician says of a site: where it is, how it looks, and what was taken."""
 
+import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -90,4 +91,5 @@ class Labels:
 
 def name_key(text: str) -> str:
     """Return one spelling for 'Mild dysplasia', 'mild-dysplasia' and 'MILD_DYSPLASIA'."""
-    return "_".join(text.casefold().replace("-", " ").replace("_", " ").split())
+    plain = unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".")
+    return "_".join(plain.replace("-", " ").replace("_", " ").split())

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from spectro_core.cohort import is_simulated_id
-from spectro_core.errors import DataError, SpectroError
+from spectro_core.errors import DataError
 from spectro_core.labels import LOOKED_NORMAL, UNSPECIFIED_PLACE, Impression, Labels, Side, name_key
 from spectro_core.measurement import ImportedFile, Measurement
 from spectro_core.spectrum import Modality, Spectrum
@@ -24,85 +25,87 @@ from spectro_study.sites import add_site, sites
 from spectro_study.study import Study
 
 _REQUIRED = ("file", "patient")
-_OPTIONAL = ("site", "label", "side", "specimen", "spectrum", "dark", "white", "reference")
+_COMPANIONS = ("dark", "white", "reference")
+_OPTIONAL = ("site", "label", "side", "specimen", "spectrum", *_COMPANIONS)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Item:
-    """One row of the sheet: to be imported, already there, or with a `problem`."""
+    """One row of the sheet: new, already there, or with a `problem`."""
 
     row: int
     file: str
     patient: str
-    measurement: Measurement | None = None
+    new: bool = False
     problem: str = ""
 
     @property
     def outcome(self) -> str:
-        return self.problem or ("new" if self.measurement else "already imported")
+        return self.problem or ("new" if self.new else "already imported")
 
 
-@dataclass(frozen=True, eq=False)
-class Preview:
+@dataclass(frozen=True)
+class Outcome:
     """`unlisted` are the folder's files that the sheet does not name."""
 
     items: list[Item]
     unlisted: list[str]
 
+    @property
+    def new(self) -> int:
+        return sum(item.new for item in self.items)
 
-def preview_import(
-    study: Study,
-    folder: Path,
-    sheet: Path,
-    modality: Modality,
-    companions: Companions,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Preview:
-    if not folder.is_dir():
-        raise DataError(f"There is no folder {folder}.")
-    records = read_records(sheet, required=_REQUIRED, optional=_OPTIONAL)
-    if not records:
-        raise DataError(f"{sheet} has a header but no rows.")
-    files, read = _Files(folder), lru_cache(2)(read_with)
-    owners: dict[str, tuple[str, Labels]] = {}
-    items: list[Item] = []
-    for row, record in records:
-        progress(len(items), len(records))
-        item = Item(row, record["file"], record["patient"])
-        try:
-            own = replace(
-                companions,
-                dark=files.find(record["dark"]) if record["dark"] else companions.dark,
-                white=files.find(record["white"]) if record["white"] else companions.white,
-                reference=files.find(record["reference"])
-                if record["reference"]
-                else companions.reference,
-            )
-            spectra = read(files.find(record["file"]), own)
-            measurement = _measurement(study, record, _chosen(spectra, record), modality, own)
-            items.append(replace(item, measurement=_unless_known(study, item, measurement, owners)))
-        except SpectroError as error:
-            items.append(replace(item, problem=str(error)))
-    named = {
-        each.resolve()
-        for each in (sheet, companions.dark, companions.white, companions.reference)
-        if each
-    }
-    return Preview(items, [path.name for path in files.unused if path.resolve() not in named])
+    def require_no_problems(self) -> None:
+        require_no_problems((item.row, item.problem) for item in self.items)
 
 
-def run_import(
-    study: Study, preview: Preview, progress: Callable[[int, int], None] = lambda done, total: None
-) -> int:
-    """Store every new spectrum in one transaction, and return how many there were."""
-    require_no_problems([(item.row, item.problem) for item in preview.items])
-    new = [(item.patient, item.measurement) for item in preview.items if item.measurement]
-    with study.writing():
-        for done, (code, measurement) in enumerate(new):
-            progress(done, len(new))
-            visit = open_visit(study, enrol(study, code, consent=False))
-            add_site(study, visit, measurement, simulated=is_simulated_id(code))
-    return len(new)
+@dataclass(frozen=True)
+class Import:
+    """Both `preview` and `run` read one file at a time, and keep none in memory."""
+
+    study: Study
+    folder: Path
+    sheet: Path
+    modality: Modality
+    companions: Companions
+
+    def preview(self, progress: Callable[[int, int], None]) -> Outcome:
+        return self._go_through(progress, store=False)
+
+    def run(self, progress: Callable[[int, int], None]) -> Outcome:
+        """Store every new spectrum in one transaction, which any problem undoes."""
+        with self.study.writing():
+            outcome = self._go_through(progress, store=True)
+            outcome.require_no_problems()
+        return outcome
+
+    def _go_through(self, progress: Callable[[int, int], None], *, store: bool) -> Outcome:
+        study = self.study
+        if not self.folder.is_dir():
+            raise DataError(f"There is no folder {self.folder}.")
+        if not (records := read_records(self.sheet, required=_REQUIRED, optional=_OPTIONAL)):
+            raise DataError(f"{self.sheet} has a header but no rows.")
+        files, read = _Files(self.folder), lru_cache(2)(read_with)
+        owners: dict[str, tuple[str, Labels]] = {}
+        items: list[Item] = []
+        for row, record in records:
+            progress(len(items), len(records))
+            item, code = Item(row, record["file"], record["patient"]), record["patient"]
+            try:
+                named: dict[str, Any] = {r: files.find(record[r]) for r in _COMPANIONS if record[r]}
+                own = replace(self.companions, **named)
+                stored = _chosen(read(files.find(record["file"]), own), record)
+                measurement = _measurement(study, record, stored, self.modality, own)
+                new = _is_new(study, code.upper(), measurement, owners)
+                if new and store:
+                    visit = open_visit(study, enrol(study, code, consent=False))
+                    add_site(study, visit, measurement, simulated=is_simulated_id(code))
+                items.append(replace(item, new=new))
+            except DataError as error:
+                items.append(replace(item, problem=str(error)))
+        given = [self.sheet, *(getattr(self.companions, role) for role in _COMPANIONS)]
+        listed = {each.resolve() for each in given if each}
+        return Outcome(items, [path.name for path in files.unused if path.resolve() not in listed])
 
 
 class _Files:
@@ -180,11 +183,11 @@ def _measurement(
     )
 
 
-def _unless_known(
-    study: Study, item: Item, measurement: Measurement, owners: dict[str, tuple[str, Labels]]
-) -> Measurement | None:
+def _is_new(
+    study: Study, code: str, measurement: Measurement, owners: dict[str, tuple[str, Labels]]
+) -> bool:
     assert isinstance(measurement.raw, ImportedFile)
-    digest, code = measurement.raw.digest, item.patient.upper()
+    digest = measurement.raw.digest
     earlier = sites(study, "m.id = (SELECT id FROM imports WHERE digest = ?)", digest)
     known = [(site.patient.code.upper(), site.labels) for site in earlier]
     owner, labels = known[0] if known else owners.get(digest, (code, measurement.labels))
@@ -193,6 +196,6 @@ def _unless_known(
     if measurement.labels.diagnosis not in ("", labels.diagnosis):
         raise DataError(f"The same spectrum is already there, labelled '{labels.diagnosis}'.")
     if known or digest in owners:
-        return None
+        return False
     owners[digest] = code, labels
-    return measurement
+    return True

@@ -58,6 +58,7 @@ class LimitsTable(Options):
     max_standard_change: Share | None = None
     max_standard_tilt: Share | None = None
     max_lamp_drift: Share | None = None
+    max_dark_structure: Share | None = None
     standard_reflectance: Share | None = None
     valid_hours: Annotated[float, Field(gt=0, le=24 * 7)] | None = None
 

@@ -45,7 +45,14 @@ def simulated_plan(name: str, clock: Clock, seed: int) -> RigPlan:
     if name == SIM_FLUORESCENCE:
         return RigPlan(
             name,
-            Recipe(Modality.FLUORESCENCE, 375.0, 700.0, step_nm=None, min_signal=0.004),
+            Recipe(
+                Modality.FLUORESCENCE,
+                375.0,
+                700.0,
+                step_nm=None,
+                min_signal=0.004,
+                max_room_light=0.03,
+            ),
             Acquisition(Settings(exposure_ms=1e-4), site_frames=10, max_frames=20, low_gain=0.25),
             partial(SimulatedIccd, scene, clock),
             laser=SimulatedLaser(scene),

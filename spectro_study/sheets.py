@@ -90,7 +90,7 @@ def read_sheet(path: Path, is_header: IsHeader, wanted: str) -> Sheet:
 
 
 def _find_header(text: str, is_header: IsHeader) -> Sheet | None:
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = text.splitlines(keepends=True)
     for index, line in enumerate(islice(lines, _HEADER_WITHIN)):
         for separator in _SEPARATORS:
             try:

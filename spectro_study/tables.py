@@ -23,7 +23,10 @@ from spectro_study.sheets import (
 
 TEXT_COLUMNS = ("patient", "site", "label")
 MIN_WAVELENGTHS = 3
-_WAVELENGTH = re.compile(r"[xX]?(\d+(?:[.,]\d+)?)[\s_]*[(\[]?(?:nm)?[)\]]?", re.IGNORECASE)
+_WAVELENGTH = re.compile(
+    r"[xX]?(\d+(?:[.,]\d*)?(?:e[-+]?\d\d?)?)[\s_]*[(\[]?(?:nm)?[)\]]?", re.IGNORECASE
+)
+_SUMMARY_ROWS = ("total", "sum", "mean", "average")
 _MISSING = {"", "na", "n/a", "nan", "#n/a", "null", "none", "-"}
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
@@ -52,7 +55,9 @@ def read_table(path: Path | str) -> Cohort:
         np.array([from_cell(row[positions[name]]) if name in positions else "" for row in texts])
         for name in TEXT_COLUMNS
     )
-    return Cohort(np.array(wavelengths_nm), values, patients, sites, labels)
+    table = Cohort(np.array(wavelengths_nm), values, patients, sites, labels)
+    is_summary = not labels[-1] and patients[-1].casefold().rstrip(":") in _SUMMARY_ROWS
+    return table.select(np.arange(len(table) - 1)) if is_summary else table
 
 
 def _require_clear_header(
@@ -60,9 +65,9 @@ def _require_clear_header(
 ) -> None:
     if (repeats := np.flatnonzero(np.diff(wavelengths_nm) == 0)).size:
         raise DataError(f"{path} has the wavelength {wavelengths_nm[repeats[0]]:g} twice.")
-    for column in set(range(min(columns), max(columns))) - set(columns):
+    for column in set(range(len(sheet.header))) - set(columns):
         heading = sheet.header[column]
-        if heading[:1].isdigit():
+        if re.match(r"[-+]?\d[\d\s.,]{2}", heading):
             raise DataError(f"The heading '{heading}' in {path} is not a wavelength in nm.")
 
 
@@ -71,7 +76,7 @@ def _plain_rows(sheet: Sheet, columns: list[int]) -> tuple[list[list[str]], Floa
     first, separator = min(columns), sheet.separator
     if first + len(columns) != len(sheet.header):
         return None
-    rows = [line.split(separator, first) for line in sheet.lines if line != "\n"]
+    rows = [line.split(separator, first) for line in sheet.lines if not line.isspace()]
     if not rows or any(len(row) <= first or '"' in "".join(row[:first]) for row in rows):
         return None
     numbers = [row.pop() for row in rows]

@@ -22,7 +22,6 @@ from spectro_core.frames import Capture, DetectorInfo, Frame, is_plausible_nonli
 from spectro_core.spectrum import Modality
 
 # Shares of the detector's full scale.
-_MAX_DARK_STRUCTURE = 0.002
 _MIN_FLUORESCENT_PEAK = 0.15
 _MIN_WHITE_PEAK = 0.4
 _MIN_WHITE_EVERYWHERE = 0.003
@@ -39,7 +38,7 @@ def judge_dark(frames: Sequence[Frame], detector: DetectorInfo, recipe: Recipe) 
     dark = middle(tissue_counts(frames, used_pixels(detector, recipe)))
     full_scale = detector.saturation_counts
     structure = np.ptp(_band_means(dark, _DARK_BANDS))
-    if structure > _MAX_DARK_STRUCTURE * full_scale or dark.max() >= full_scale:
+    if structure > recipe.max_dark_structure * full_scale or dark.max() >= full_scale:
         raise CalibrationError(
             "Light reached the probe. Cover its tip, check that the light is off, and try again."
         )

@@ -25,6 +25,15 @@ class Lesson:
     healthy: BoolArray
     folds: IntArray
 
+    def rows(self, which: BoolArray | IntArray) -> "Lesson":
+        return Lesson(
+            self.feature_set,
+            self.features[which],
+            self.positive[which],
+            self.healthy[which],
+            self.folds[which],
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:

@@ -1,7 +1,7 @@
 """Majumder's classifiers on the whole spectrum, with or without feature elimination."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from spectro_analysis.learners.elimination import Classifier, eliminate, subset_
 from spectro_analysis.learners.linear import OnComponents, telling_components
 from spectro_analysis.learners.svm import Svm, held_out_svm_scores
 from spectro_analysis.normalisation import Normalisation
-from spectro_analysis.rules import Scaling, Term
+from spectro_analysis.rules import Rule, Scaling, Term
 from spectro_core.arrays import BoolArray, FloatArray, IntArray
 
 _ERROR = "Error, classes weighed equally"
+_SEARCH_ROWS = 1_200
 
 
 def healthy_scaling(features: FloatArray, healthy: BoolArray) -> Scaling:
@@ -35,29 +36,62 @@ class WholeSpectrum:
 
     def learn(self, lesson: Lesson) -> Learned:
         scaling = healthy_scaling(lesson.features, lesson.healthy)
-        z, positive = scaling.apply(lesson.features), lesson.positive
-        scores = held_out_scores(self.candidates, z, positive, lesson.folds)
-        best, held_out = choose(scores, lesson, _fewest_errors)
+        whole = replace(lesson, features=scaling.apply(lesson.features))
+        # An SVM's cost grows with the square of the rows, and a sample is enough to choose by.
+        is_svm = any(isinstance(each, Svm) for each in self.candidates)
+        sample = _sampled(whole) if is_svm else whole
+        z, positive, n_features = sample.features, sample.positive, lesson.features.shape[1]
+        scores = held_out_scores(self.candidates, z, positive, sample.folds)
+        best, held_out = choose(scores, sample, _fewest_errors)
         classifier = self.candidates[best]
-        curves = _kernel_curves(self.candidates, error_rates(scores, positive)[0], z.shape[1])
+        curves = _kernel_curves(self.candidates, error_rates(scores, positive)[0], n_features)
 
-        sizes = [z.shape[1]]
+        sizes = [n_features]
         if self.eliminating:
-            sizes = subset_sizes(z.shape[1])
-            scores = _subset_scores(classifier, z, lesson, sizes)
-            best, held_out = choose(scores, lesson, _fewest_errors)
+            sizes = subset_sizes(n_features)
+            scores = _subset_scores(classifier, sample, sizes)
+            best, held_out = choose(scores, sample, _fewest_errors)
             line = [float(size) for size in sizes], error_rates(scores, positive)[0].tolist()
             title = "Error against subset size"
             curves += (Curve(title, "Wavelengths kept", _ERROR, {"inner folds": line}, True),)
             sizes = sizes[: best + 1]
-        *_, (kept, rule) = eliminate(classifier, z, positive, sizes)
+        best_held_out = scores[:, best]
+        if sample is not whole:
+            held_out = best_held_out = np.empty(whole.positive.size)
+            for fold in np.unique(whole.folds):
+                test = whole.folds == fold
+                kept, rule = _fit_subset(
+                    classifier, whole.rows(~test), sample.rows(sample.folds != fold), sizes
+                )
+                held_out[test] = rule.score(whole.features[test][:, kept])
+        kept, rule = _fit_subset(classifier, whole, sample, sizes)
         return Learned(
             (Term(Scaling(kept, scaling.centre[kept], scaling.scale[kept]), rule),),
             held_out,
-            scores[:, best],
-            f"{classifier.describe(kept.size)}, from {kept.size} of {z.shape[1]} values",
+            best_held_out,
+            f"{classifier.describe(kept.size)}, from {kept.size} of {n_features} values",
             curves,
         )
+
+
+def _sampled(lesson: Lesson) -> Lesson:
+    """Keep about `_SEARCH_ROWS`, by cutting down each class of each fold to an equal share."""
+    if lesson.positive.size <= _SEARCH_ROWS:
+        return lesson
+    strata = 2 * lesson.folds + lesson.positive
+    share, rng = _SEARCH_ROWS // np.unique(strata).size, np.random.default_rng(0)
+    rows = [rng.permutation(np.flatnonzero(strata == each))[:share] for each in np.unique(strata)]
+    return lesson.rows(np.sort(np.concatenate(rows)))
+
+
+def _fit_subset(
+    classifier: Classifier, whole: Lesson, sample: Lesson, sizes: list[int]
+) -> tuple[IntArray, Rule]:
+    """Rank on the sample, and fit on all rows."""
+    *_, (kept, rule) = eliminate(classifier, sample.features, sample.positive, sizes)
+    if sample.positive.size < whole.positive.size:
+        rule = classifier.fit(whole.features[:, kept], whole.positive)
+    return kept, rule
 
 
 def held_out_scores(
@@ -79,10 +113,9 @@ def held_out_scores(
     return scores
 
 
-def _subset_scores(
-    classifier: Classifier, z: FloatArray, lesson: Lesson, sizes: list[int]
-) -> FloatArray:
+def _subset_scores(classifier: Classifier, lesson: Lesson, sizes: list[int]) -> FloatArray:
     """Eliminate afresh in each fold: subsets ranked on all rows would look far too good."""
+    z = lesson.features
     scores = np.empty((len(z), len(sizes)))
     for fold in np.unique(lesson.folds):
         test = lesson.folds == fold

@@ -12,7 +12,7 @@ from spectro_gui.dialogs import choose_path, with_progress
 from spectro_gui.table import Table
 from spectro_gui.widgets import STRETCH, button, column, combo, label, named, panel, row
 from spectro_station.file_spectra import Companions
-from spectro_station.importing import Item, Preview, preview_import, run_import
+from spectro_station.importing import Import, Item, Outcome
 from spectro_study.instrument_files import Quantity
 
 _ROLES = {
@@ -35,7 +35,7 @@ class ImportTab(QWidget):
         super().__init__()
         self._desk = desk
         self._paths: dict[str, Path] = {}
-        self._preview: Preview | None = None
+        self._job: Import | None = None
         self._buttons = {
             role: button(f"{name}…", partial(self._browse, role)) for role, name in _ROLES.items()
         }
@@ -80,7 +80,6 @@ class ImportTab(QWidget):
 
     def _check(self) -> None:
         paths, quantity = self._paths, self.quantity.currentData()
-        self._preview = None
         self.confirm.setEnabled(False)
         if "folder" in paths and "sheet" in paths:
             companions = Companions(
@@ -90,20 +89,18 @@ class ImportTab(QWidget):
                 Quantity(quantity) if quantity else None,
             )
             modality = Modality(self.modality.currentData())
-            work = partial(
-                preview_import,
+            self._job = Import(
                 self._desk.study,
                 paths["folder"],
                 paths["sheet"],
                 modality,
                 companions,
             )
-            with_progress(self, self._desk, "Reading the files", work, self._show)
+            with_progress(self, self._desk, "Reading the files", self._job.preview, self._show)
 
-    def _show(self, preview: Preview) -> None:
-        self._preview = preview
+    def _show(self, preview: Outcome) -> None:
         problems = sum(bool(item.problem) for item in preview.items)
-        new = sum(item.measurement is not None for item in preview.items)
+        new = preview.new
         self.items.show_items(sorted(preview.items, key=lambda item: not item.problem))
         self.summary.setText(
             f"{new} new, {len(preview.items) - new - problems} already imported, "
@@ -114,13 +111,11 @@ class ImportTab(QWidget):
         self.confirm.setEnabled(bool(new and not problems))
 
     def _import(self) -> None:
-        def done(count: int) -> None:
+        def done(outcome: Outcome) -> None:
             self.items.show_items([])
-            self.summary.setText(f"Imported {count} spectra.")
+            self.summary.setText(f"Imported {outcome.new} spectra.")
             self._desk.study_changed.emit()
 
-        if preview := self._preview:
+        if self._job:
             self.confirm.setEnabled(False)
-            with_progress(
-                self, self._desk, "Importing", partial(run_import, self._desk.study, preview), done
-            )
+            with_progress(self, self._desk, "Importing", self._job.run, done)

@@ -1,5 +1,6 @@
 """Commands that drive a rig."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,12 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from spectro_core.errors import DataError, NotArmedError, StoppedError
+from spectro_core.errors import DataError, NotArmedError, StoppedError, StudyError
 from spectro_station.commands import shared
 from spectro_station.commands.shared import AsJson, Force, Rig, StudyFolder, aside, say
 
 if TYPE_CHECKING:
+    from spectro_core.labels import Labels
     from spectro_station.station import Station
+    from spectro_study.patients import Patient
+    from spectro_study.sites import Site
 
 Tissue = Literal[
     "normal", "benign", "mild_dysplasia", "severe_dysplasia", "carcinoma",
@@ -55,6 +59,23 @@ def _station(
             if plan.laser and not (arm or plan.scene):
                 raise NotArmedError("The laser is not armed. Add --arm to let it fire.")
             yield station
+
+
+def _measure_and_save(
+    station: "Station", patient: "Patient", labels: "Labels", stop: Event
+) -> "Site":
+    """Hold a site that could not be saved for as long as someone is there to make room."""
+    while True:
+        try:
+            return (
+                station.save_unsaved()
+                if station.unsaved
+                else station.measure(patient, labels, stop)
+            )
+        except StudyError as error:
+            if not (station.unsaved and sys.stdin.isatty()):
+                raise
+            _ask(f"NOT SAVED. {error}", stop)
 
 
 def measure(
@@ -110,7 +131,7 @@ def measure(
         enrolled = enrol(station.study, patient, consent=consent)
         station.rig.light.arm()
         for _ in range(count):
-            saved = station.measure(enrolled, labels, stop)
+            saved = _measure_and_save(station, enrolled, labels, stop)
             document = {"measurement": saved.id, **shared.verdict_fields(saved.verdict)}
             words = f"Saved site {saved.number}: {shared.verdict_words(saved.verdict)}"
             say(as_json, document | {"simulated": station.simulated}, [words])

@@ -128,23 +128,22 @@ def import_(
 ) -> None:
     """Import a folder of instrument files into a study: all of it, or none."""
     from spectro_core.spectrum import Modality
-    from spectro_station.importing import preview_import, run_import
-    from spectro_study.sheets import require_no_problems
+    from spectro_station.importing import Import
     from spectro_study.study import Study
 
     companions = _companions(dark, white, reference, quantity)
     with Study(study, write=not preview) as opened, shared.progress_bar("Reading") as progress:
-        found = preview_import(opened, folder, sheet, Modality(modality), companions, progress)
-        require_no_problems((item.row, item.problem) for item in found.items)
-        imported = 0 if preview else run_import(opened, found)
-    known = sum(item.measurement is None for item in found.items)
+        job = Import(opened, folder, sheet, Modality(modality), companions)
+        found = job.preview(progress) if preview else job.run(progress)
+    found.require_no_problems()
+    imported, known = 0 if preview else found.new, len(found.items) - found.new
     lines = (
         aligned([(item.file, item.patient, item.outcome) for item in found.items])
         if preview
         else []
     )
     lines += [f"Not in the sheet: {', '.join(found.unlisted[:20])}"] * bool(found.unlisted)
-    document = {"imported": imported, "new": len(found.items) - known, "already_there": known}
+    document = {"imported": imported, "new": found.new, "already_there": known}
     lines.append(f"Imported {imported} spectra; {known} were already there.")
     say(as_json, document | {"unlisted": found.unlisted}, lines)
 

@@ -118,9 +118,13 @@ def _names(above: str, separator: str | None, count: int) -> list[str]:
                 separator is None and not rows and len(line) < 60
             )
             break
-        rows.append(cells)
-        if not cells[0].startswith(("[", "(")):
+        if rows and cells[0].casefold() in ("", "nm"):
             break
+        rows.append(cells)
+        if not re.fullmatch(r"[\[(].*|\w{0,2}|units?", cells[0], re.IGNORECASE):
+            break
+    if len(rows) == 2:
+        rows[0] = [unit if unit[:1] in "[(" else f"[{unit}]" for unit in rows[0]]
     names = [" ".join(parts).strip() for parts in zip(*rows[::-1], strict=True)] or [""] * count
     return [_JAZ_NAMES.get(name, name) for name in names] if names[0] == "W" else names
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,9 @@ _MARKER = ">>>>>"
 _MIN_ROWS = 3
 _SAMPLE_LINES = 60
 _NOT_A_VALUE = r"(?i:nan|n/?a|[-+]?inf(?:inity)?)"
+# Next to the rows, these are data gone wrong and not a header or a footer.
+_BROKEN_ROW = re.compile(r"[-+]?\d[-+\d.,eE\s]{0,200}(?:[;,\t|] *\S*)?")
+_BROKEN_START = re.compile(rf"(?:\w+ )?[-+]?\d[-+\d.,eE ]*|#.+[!?]|#N/A|{_NOT_A_VALUE}")
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ def has_numeric_rows(text: str) -> bool:
 
 def read(text: str) -> list[FileSpectrum]:
     whole = text.endswith("\n")
-    text = _unquoted(text.replace("−", "-") + "\n" * (not whole))
+    text = _unquoted(unicodedata.normalize("NFKC", text).replace("−", "-") + "\n" * (not whole))
     if (marker := text.find(_MARKER)) >= 0:
         start = text.find("\n", marker) + 1
         if (end := text.find(_MARKER, start)) >= 0:
@@ -119,15 +123,17 @@ def _data_block(text: str, layout: _Layout) -> re.Match[str]:
     runs = list(layout.rows.finditer(text))
     block = max(runs, key=lambda run: len(run[0]))
     before, after = text[: block.start()].rstrip().rpartition("\n")[2], text[block.end() :].lstrip()
-    broken_row = re.compile(r" *[-+]?\d+[.,]?\d*(?:[eE][-+]?\d+)?(?:[;,\t|] *\S*| +[-\d]\S*|) *$")
     for run in runs:
         between = text[min(run.end(), block.end()) : max(run.start(), block.start())]
         if run is not block and (run[0].count("\n") >= _MIN_ROWS or between.count("\n") == 1):
             line = text.count("\n", 0, min(run.end(), block.end())) + 1
             raise DataError(f"line {line}, {between.strip()[:40]!r}, breaks the rows of numbers")
-    if broken_row.match(line_after := after.partition("\n")[0]):
-        raise DataError(f"it is cut short or damaged at its last row, {line_after[:40]!r}")
-    if broken_row.match(before) and re.search(r"[;,\t|]", before):
+    if _BROKEN_ROW.fullmatch(line_after := after.partition("\n")[0].strip()):
+        raise DataError(f"it is cut short or damaged at the row {line_after[:40]!r}")
+    first, *others = before.strip().split(layout.separator) or [""]
+    if len(others) == block[0].partition("\n")[0].count(layout.separator or "\0") > 0 and (
+        _BROKEN_START.fullmatch(first.strip())
+    ):
         raise DataError(f"its first row, {before[:40]!r}, is not all numbers")
     return block
 

@@ -170,3 +170,10 @@ def test_one_patient_spelled_two_ways_is_one_patient(cohort):
     assert task_of(changed(cohort, "patients", 0, cohort.patients[0].lower())).n_patients == 40
     with pytest.raises(DataError, match="two classes"):
         task_of(cohort, "normal,benign", "benign")
+
+
+def test_choosing_on_a_sample_does_not_flatter_either(cohort, monkeypatch):
+    monkeypatch.setattr("spectro_analysis.learners.majumder._SEARCH_ROWS", 80)
+    method = Method(MethodName.SVM_RFE)
+    assert pooled_auc(Trainer(task_of(cohort), method).validate()) > 0.72
+    assert pooled_auc(Trainer(labels_random_by_patient(2), method).validate()) < 0.62

@@ -140,6 +140,8 @@ def test_empty_foreign_oversized_and_absurd_files_are_refused(tmp_path):
         "400,1\n401,2\n402,x\n403,4\n404,5\n405,6\n": "line 3",
         "nm,value\n400,1,5\n401,2,5\n402,3,5\n": "decimal commas",
         "400 1\n401 2\n402 3\n\nsecond\n400 4\n401 5\n402 6\n": "breaks the rows",
+        '998,1\n999,2\n999.5,3\n"1,000.5",4\n': "at the row",
+        "#VALUE!,1\n401,2\n402,3\n403,4\n": "first row",
         "5,1\n2,2\n9,3\n1,4\n": "no spectrum",
     }
     for content, cause in cases.items():

@@ -29,6 +29,7 @@ AS_SAVED = {
     ).encode(),
     "other order": "420,label,400,age,patient,410.5,site\n-3,normal,0.5,61,P1,1.25,lèvre\n"
     "7.125,carcinoma,1e-3,58,P2,2,2".encode(),
+    "an exponent and a total": (CLEAN.replace(",400,", ",4.0E+02,") + "Total,,,1,2,3").encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
 }
 
