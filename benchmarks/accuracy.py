@@ -44,12 +44,16 @@ def against_the_svm(shared):
     tasks = {
         "Skin cancer against look-alikes": real_task(shared, "skin_cancer_nir"),
         "Cheek against chin": real_task(shared, "skin_site_vis"),
-        "Basal against squamous carcinoma (new)": task_of(nir, "bcc", "scc"),
-        "Nevus against seborrheic keratosis (new)": task_of(nir, "nevus", "seborrheic_keratosis"),
-        "Ear lobe against nose tip (new)": task_of(skin, "ear_lobe", "nose_tip"),
-        "Cheek bone against ring finger (new)": task_of(skin, "cheek_bone", "ring_finger"),
-        "Larynx, 3 images (new)": real_task(shared, "larynx_scc_vis"),
+        "Basal against squamous carcinoma": task_of(nir, "bcc", "scc"),
+        "Nevus against seborrheic keratosis": task_of(nir, "nevus", "seborrheic_keratosis"),
+        "Ear lobe against nose tip": task_of(skin, "ear_lobe", "nose_tip"),
+        "Cheek bone against ring finger": task_of(skin, "cheek_bone", "ring_finger"),
+        "Larynx, 3 images": real_task(shared, "larynx_scc_vis"),
         "Near-chance control": real_task(shared, "skin_bcc_vis"),
+        "Nevus against actinic keratosis (unseen)": task_of(nir, "nevus", "actinic_keratosis"),
+        "Seborrheic keratosis against SCC (unseen)": task_of(nir, "seborrheic_keratosis", "scc"),
+        "Cheek bone against ear lobe (unseen)": task_of(skin, "cheek_bone", "ear_lobe"),
+        "Palm against ring finger (unseen)": task_of(skin, "palm", "ring_finger"),
     }
     timing.heading("Task", "Spectra", "`adaptive-lda`", "Plain SVM", "`auto`", "Margin")
     for name, task in tasks.items():

@@ -1,5 +1,7 @@
 """The numerics, against plain SciPy and scikit-learn doing the same work on one core."""
 
+from dataclasses import replace
+from functools import partial
 from threading import Event
 
 import timing
@@ -26,13 +28,14 @@ from spectro_analysis.validation import Trainer
 from spectro_analysis.windows import Windowing
 from spectro_calibration.correction import Correction
 from spectro_core.clock import InstantClock
+from spectro_drivers.sim.detectors import SimulatedSpectrometer
 from spectro_station.calibrating import calibrate_simulated
 from spectro_station.exposure import capture_site
 from spectro_station.judging import judge
 from spectro_station.rig import Rig
 from spectro_station.rigs import plan_for
 from spectro_station.simulated_cohort import simulate_cohort
-from spectro_station.simulated_rigs import SIMULATED_RIGS
+from spectro_station.simulated_rigs import SIM_FLUORESCENCE, SIM_REFLECTANCE
 from tasks import task_of
 
 
@@ -104,9 +107,14 @@ def kernels(task):
 
 def frames_to_verdict():
     timing.heading("Raw frames to verdict", "adaptive-lda", "auto", "svm-rfe", "Target")
-    for name in SIMULATED_RIGS:
+    for name, pixels in ((SIM_REFLECTANCE, 2048), (SIM_REFLECTANCE, 3648), (SIM_FLUORESCENCE, 717)):
         task, clock = task_of(simulate_cohort(name, 82, seed=8)), InstantClock()
-        with Rig(plan_for(name, clock, 9), clock) as rig:
+        plan = plan_for(name, clock, 9)
+        if name == SIM_REFLECTANCE:
+            plan = replace(
+                plan, connect_detector=partial(SimulatedSpectrometer, plan.scene, clock, pixels)
+            )
+        with Rig(plan, clock) as rig:
             correction = Correction(calibrate_simulated(rig, Event()))
             rig.plan.scene.touch("normal", "P", "C06.0")
             rig.light.arm()
@@ -115,7 +123,9 @@ def frames_to_verdict():
         for method in (MethodName.ADAPTIVE_LDA, MethodName.AUTO, MethodName.SVM_RFE):
             model = Trainer(task, Method(method)).train(validate=False)[0].model
             times.append(timing.seconds(lambda a=(frames, correction, model): judge(*a), 301))
-        timing.row(name, *(f"{1000 * each:.2f} ms" for each in times), "2 ms")
+        timing.row(
+            f"{name[4:]}, {pixels} pixels", *(f"{1000 * each:.2f} ms" for each in times), "2 ms"
+        )
 
 
 if __name__ == "__main__":

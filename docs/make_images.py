@@ -25,7 +25,11 @@ def draw_tissue():
     for axes, rig in zip(figure.subplots(1, 2), SIMULATED_RIGS, strict=True):
         cohort = simulate_cohort(rig, 150, seed=1)
         for name in DIAGNOSES:
-            axes.plot(cohort.wavelengths_nm, np.median(cohort.values[cohort.labels == name], axis=0), label=name)
+            axes.plot(
+                cohort.wavelengths_nm,
+                np.median(cohort.values[cohort.labels == name], axis=0),
+                label=name,
+            )
         axes.set(xlabel="Wavelength (nm)", ylabel=f"Simulated {cohort.modality}")
     axes.legend(frameon=False)
     figure.savefig(IMAGES / "tissue.png", dpi=90)
@@ -41,7 +45,7 @@ def photograph(operator):
 
     operator.until(lambda: operator.desk.session.station)
     operator.settle()
-    operator.scene.seed = 3
+    operator.scene.seed = 4
     operator.press("F2", "F9")
     operator.until(lambda: operator.desk.session.preview.frame.tissue.max() > 30_000)
     operator.bench.calibrate.follow()

@@ -93,7 +93,7 @@ class LiveTrace(QWidget):
         self._say(
             "SATURATED"
             if share >= 1
-            else "Laser off: dark counts only" * station.rig.light.is_laser
+            else "The laser stays off for the live trace" * station.rig.light.is_laser
         )
 
     def _say(self, text: str) -> None:

@@ -42,11 +42,18 @@ _FINE_BRIGHT = _Member((_SHAPE, _BRIGHT), 0.1, 0.25)
 _SMOOTH_BRIGHT = _Member((_SHAPE, _BRIGHT), None, 0.25)
 _LOCAL_POINTS = _Member((_POINTS,), None, 1.0)
 _BLENDS = {
+    "shape alone": (_LOCAL_POINTS, _FINE_SHAPE),
     "windows of shape and brightness": (_LOCAL_SHAPE, _FINE_BRIGHT),
-    "windows of shape alone": (_LOCAL_SHAPE, _FINE_SHAPE),
-    "broad trends of shape and brightness": (_SMOOTH_BRIGHT,),
-    "single wavelengths and windows of shape": (_LOCAL_POINTS, _FINE_SHAPE),
+    "shape and brightness at every scale": (
+        _LOCAL_POINTS,
+        _LOCAL_SHAPE,
+        _FINE_SHAPE,
+        _FINE_BRIGHT,
+        _SMOOTH_BRIGHT,
+    ),
 }
+# With fewer patients in a class, brightness that suits them by chance would win the inner folds.
+_MIN_PATIENTS_FOR_BRIGHTNESS = 12
 
 
 @dataclass(frozen=True)
@@ -65,10 +72,11 @@ class Auto:
         )
 
     def learn(self, lesson: Lesson) -> Learned:
+        brightness = self.brightness and lesson.fewest_patients >= _MIN_PATIENTS_FOR_BRIGHTNESS
         blends = {
             name: members
             for name, members in _BLENDS.items()
-            if self.brightness or all(_BRIGHT not in member.views for member in members)
+            if brightness or all(_BRIGHT not in member.views for member in members)
         }
         members = dict.fromkeys(member for blend in blends.values() for member in blend)
         bases = {views: _basis(lesson, views) for views in {member.views for member in members}}

@@ -1,7 +1,7 @@
 """What every method is given and gives back, and choosing among its candidates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -17,21 +17,25 @@ Merit = Callable[[FloatArray, BoolArray], FloatArray]
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """The training rows of one class against the rest. `folds` numbers their inner folds."""
+    """The training rows of one class against the rest. `folds` numbers their inner folds.
+
+    `fewest_patients` is the number of patients in the smallest class.
+    """
 
     feature_set: FeatureSet
     features: FloatArray
     positive: BoolArray
     healthy: BoolArray
     folds: IntArray
+    fewest_patients: int = 0
 
     def rows(self, which: BoolArray | IntArray) -> "Lesson":
-        return Lesson(
-            self.feature_set,
-            self.features[which],
-            self.positive[which],
-            self.healthy[which],
-            self.folds[which],
+        return replace(
+            self,
+            features=self.features[which],
+            positive=self.positive[which],
+            healthy=self.healthy[which],
+            folds=self.folds[which],
         )
 
 

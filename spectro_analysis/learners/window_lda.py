@@ -59,7 +59,8 @@ class WindowLda:
             f"the {self.windowing.kind} window at {centres_nm[best]:.1f} nm"
             if self.windowing.kind != "none"
             else "the whole spectrum as one window",
-            (Curve("AUC by wavelength", "Wavelength (nm)", "AUC", {"inner folds": line}),),
+            (Curve("AUC by wavelength", "Wavelength (nm)", "AUC", {"inner folds": line}),)
+            * (steps.size > 1),
             (outlier_limit(lesson.features, columns),),
         )
 

@@ -11,7 +11,7 @@ from spectro_analysis.comparison import Comparison
 from spectro_analysis.fitting import Fit
 from spectro_analysis.kan_analysis import KanAnalysis, kan_analysis
 from spectro_analysis.learners.base import Learned
-from spectro_analysis.methods import Method
+from spectro_analysis.methods import Method, MethodName
 from spectro_analysis.metrics import RESAMPLES, Outcome
 from spectro_analysis.provenance import RESEARCH_NOTICE
 from spectro_analysis.report import charts
@@ -58,6 +58,7 @@ def external_report(outcome: Outcome, figures: dict[str, Any], model_name: str) 
 
 def comparison_report(comparison: Comparison, settings: dict[str, Any]) -> str:
     entries = comparison.entries
+    searched_twice = any(each.method.name is MethodName.SVM_RFE for each in entries)
     best, task = entries[0], entries[0].outcome.task
     drawn = wording.result_charts(
         {str(each.method): each.figures for each in entries[:_ROC_CURVES]}
@@ -69,10 +70,12 @@ def comparison_report(comparison: Comparison, settings: dict[str, Any]) -> str:
         drawn,
         methods=comparison.summary()["methods"],
         choices=[(str(e.method), each.choice) for e in entries for each in e.learned],
+        # svm and svm-rfe search the kernel alike, so each such chart is shown once.
         choice_charts=[
             chart
             for e in entries
             for chart in choice_charts(task, str(e.method), e.learned, e.kept_nm)
+            if not (e.method.name is MethodName.SVM and searched_twice)
         ],
         kan=comparison.kan,
     )

@@ -77,7 +77,10 @@ class Steps(QWidget):
         if step and step.uses_light and station and station.rig.light.is_laser:
             text += "" if station.rig.light.is_armed else " Arm the laser: F8."
         question = desk.session.question
-        self.instruction.setText(question or ("Hold still…" if desk.busy else text))
+        if desk.busy:
+            by_files = station and not station.rig.plan.previews
+            text = "Export a frame from the camera's software now." if by_files else "Hold still…"
+        self.instruction.setText(question or text)
         self.go.setText("CONTINUE" if question else step.name.upper() if step else "DONE")
         self.go.setEnabled(bool(question or (step and not desk.busy)))
         self._again.setEnabled(self.index > 0)

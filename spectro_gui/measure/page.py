@@ -140,6 +140,8 @@ class MeasurePage(QWidget):
         desk, session = self._desk, self._desk.session
         if session.question:
             return Message("Your turn", f"{session.question} Then press again.")
+        if desk.busy and station and not station.rig.plan.previews:
+            return Message("Your turn", "Export a frame from the camera's software now.")
         if desk.busy:
             return Message("Hold still", "Measuring…")
         if session.sweep and self._swept:

@@ -79,7 +79,7 @@ class VerdictCard(QWidget):
             (message.above, 0.02, 0.13, 0.055, False),
             (message.symbol, 0.12, 0.35, 0.2, True),
             (message.headline, 0.35 if message.symbol else 0.2, 0.6, 0.13, True),
-            (message.detail, 0.6, 0.9 if message.below else 0.98, 0.075, False),
+            (message.detail, 0.6, 0.9 if message.below else 0.98, 0.065, False),
             (message.below, 0.89, 0.99, 0.06, True),
         )
         with QPainter(self) as painter:
@@ -89,10 +89,10 @@ class VerdictCard(QWidget):
             painter.drawRoundedRect(self.rect(), 10, 10)
             painter.setPen(QColor("white" if message.colour else self._theme.text))
             for text, top, bottom, size, bold in lines:
-                box = QRect(10, int(top * height), width - 20, int((bottom - top) * height))
+                box = QRect(16, int(top * height), width - 32, int((bottom - top) * height))
                 font = painter.font()
                 font.setBold(bold)
-                for size_px in range(int(size * min(height, 1.2 * width)), 9, -2):
+                for size_px in range(int(size * min(height, width)), 9, -2):
                     font.setPixelSize(size_px)
                     needed = QFontMetrics(font).boundingRect(box, _WRAPPED, text)
                     if needed.width() <= box.width() and needed.height() <= box.height():

@@ -54,6 +54,7 @@ def test_the_larynx_needs_normalising_and_cannot_be_trusted(shared):
         for kind in (Normalisation.NONE, Normalisation.SNV)
     )
     assert np.mean(raw["auc_by_fold"]) < 0.75 < np.mean(snv["auc_by_fold"]) < 0.93
+    assert np.mean(summarise(Trainer(task).validate())["auc_by_fold"]) > 0.8
     assert "only 3 patients" in snv["cautions"][0]
     assert pooled_auc(Trainer(replace(task, patients=np.arange(150))).validate()) > 0.93
 
