@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from spectro_analysis.provenance import Class, patient_key
 from spectro_core.arrays import BoolArray, FloatArray, IntArray
 from spectro_core.cohort import Cohort
 from spectro_core.errors import DataError
-from spectro_core.labels import name_key
+from spectro_core.labels import LOOKED_NORMAL, ORAL_GRADES, name_key
 
 MIN_PATIENTS_PER_CLASS = 3
 """The fewest that nested folds can be made from. It takes far more to trust a figure."""
@@ -125,15 +126,16 @@ def _class_of_label(classes: Sequence[Class]) -> dict[str, int]:
 
 
 def _require_labels(classes: Sequence[Class], keys: list[str], *, every_label: bool) -> None:
-    """Refuse a label that no row has: if it is a typo, a diagnosis would silently drop out."""
-    found = set(keys) - {""}
+    """Refuse a label that no row has if that may be a typo, by which a diagnosis would drop out."""
+    found, standard = set(keys) - {""}, {*ORAL_GRADES, LOOKED_NORMAL}
     present = f"The labels present are: {', '.join(sorted(found)[:30]) or 'none'}."
     for each in classes:
         missing = [label for label in each.labels if label not in found]
         if len(missing) == len(each.labels):
             raise DataError(f"The class '{each.name}' has no spectra. {present}")
-        if missing and every_label:
-            raise DataError(f"No spectrum has the label '{missing[0]}'. {present}")
+        for label in missing if every_label else ():
+            if label not in standard or get_close_matches(label, found - standard, cutoff=0.8):
+                raise DataError(f"No spectrum has the label '{label}'. {present}")
 
 
 def _require_sound(cohort: Cohort) -> None:

@@ -32,6 +32,12 @@ PLACES = {
 UNSPECIFIED_PLACE = "C06.9"
 
 DIAGNOSES = ("normal", "benign", "mild_dysplasia", "severe_dysplasia", "carcinoma")
+"""What the simulator can be."""
+ORAL_GRADES = (
+    *("normal", "benign", "mild_dysplasia", "moderate_dysplasia", "severe_dysplasia"),
+    *("carcinoma_in_situ", "carcinoma", "inadequate"),
+)
+"""What a study accepts from the pathologist, unless it defines its own."""
 LOOKED_NORMAL = "looked_normal"
 """The training label of a site that looked normal and was not biopsied. It is not histology."""
 

@@ -16,6 +16,7 @@ MAX_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 500_000_000
 _SEPARATORS = (",", ";", "\t", "|")
 _HEADER_WITHIN = 50
+_HEAD_BYTES = 8_000_000
 _SHOWN_PROBLEMS = 10
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
@@ -79,11 +80,18 @@ def heading_key(text: str) -> str:
 
 def read_sheet(path: Path, is_header: IsHeader, wanted: str) -> Sheet:
     """Find the header, under any title, and with it the separator."""
+    missing = NotASheetError(f"{path} has no header row with the columns {wanted}.")
+    if path.is_file() and _HEAD_BYTES < path.stat().st_size <= MAX_BYTES:
+        # A large file of another kind is refused on its beginning alone.
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if not (head.startswith(b"PK") or _find_header(decode(head, path), is_header)):
+            raise missing
     content = read_bytes(path)
     texts = workbook_texts(content, path) if content.startswith(b"PK") else [decode(content, path)]
     sheets = [sheet for text in texts if (sheet := _find_header(text, is_header))]
     if not sheets:
-        raise NotASheetError(f"{path} has no header row with the columns {wanted}.")
+        raise missing
     if len(sheets) > 1:
         raise DataError(f"{path} has {len(sheets)} sheets with these columns. Keep one.")
     return sheets[0]

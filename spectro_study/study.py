@@ -14,14 +14,10 @@ from filelock import FileLock, Timeout
 
 from spectro_core.clock import Clock
 from spectro_core.errors import DataError, StudyError
-from spectro_core.labels import PLACES, name_key
+from spectro_core.labels import ORAL_GRADES, PLACES, name_key
 from spectro_study.audit import Trail
 from spectro_study.database import FILE_NAME, Database
 
-ORAL_DIAGNOSES = (
-    *("normal", "benign", "mild_dysplasia", "moderate_dysplasia", "severe_dysplasia"),
-    *("carcinoma_in_situ", "carcinoma", "inadequate"),
-)
 _LOCK_NAME = "writer.lock"
 
 
@@ -118,7 +114,7 @@ class Study:
 
     @property
     def diagnoses(self) -> list[str]:
-        return list(self.setting("diagnoses") or ORAL_DIAGNOSES)
+        return list(self.setting("diagnoses") or ORAL_GRADES)
 
     @property
     def own_places(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Choosing the reader for a file, and checking what it returns."""
 
 import io
+import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ from spectro_study.sheets import decode, read_bytes, workbook_texts
 
 MAX_BYTES = 200_000_000
 _SNIFF_BYTES = 65_536
+_HEAD_BYTES = 2_000_000
 
 Reader = Callable[[bytes, Path], list[FileSpectrum]]
 
@@ -60,6 +62,11 @@ def _reader_for(content: bytes) -> Reader:
 
 
 def _read_text(content: bytes, path: Path) -> list[FileSpectrum]:
+    # A large file of another kind is refused on its beginning alone.
+    if len(content) > _HEAD_BYTES and not re.search(
+        r"\d[\s,;|\"]+[-\d]", decode(content[:_HEAD_BYTES], path)
+    ):
+        raise DataError("it has no rows of a wavelength and a value")
     decoded = decode(content, path).replace("\r\n", "\n").replace("\r", "\n").replace("\x1a", "")
     if decoded.lstrip()[:7].upper() == "##TITLE":
         return jcamp_dx.read(decoded)

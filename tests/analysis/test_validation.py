@@ -168,6 +168,9 @@ def test_data_that_would_mislead_is_refused_with_its_cause(cohort, spoil, cause)
 
 def test_one_patient_spelled_two_ways_is_one_patient(cohort):
     assert task_of(changed(cohort, "patients", 0, cohort.patients[0].lower())).n_patients == 40
+    assert task_of(cohort, "normal,looked_normal", "carcinoma,carcinoma_in_situ").n_patients == 40
+    with pytest.raises(DataError, match="'carcinomma'"):
+        task_of(cohort, "normal", "benign,carcinomma")
     with pytest.raises(DataError, match="two classes"):
         task_of(cohort, "normal,benign", "benign")
 
