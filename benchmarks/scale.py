@@ -162,6 +162,9 @@ def tables(sizes=(325, 5_000, 50_000)):
     )
     timing.row("`compare --report`", spectro(f"compare t325.csv {CLASSES} --report r.html"), "", "")
 
+
+def reading():
+    cohort = simulate_cohort("sim-fluorescence", 1_260, seed=5)
     timing.heading("Table of 31 points", "`read_table`", "`numpy.loadtxt`, numbers alone", "Ratio")
     for size in (15_000, 150_000):
         part = cohort.select(np.arange(size) % 5_000)
@@ -217,7 +220,7 @@ def files(sizes=(100, 1_000, 10_000)):
 
 if __name__ == "__main__":
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    for part_name in sys.argv[1:] or ("files", "tables", "studies"):
+    for part_name in sys.argv[1:] or ("files", "tables", "reading", "studies"):
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             os.environ["SPECTRO_HOME"] = scratch
-            {"files": files, "tables": tables, "studies": studies}[part_name]()
+            {"files": files, "tables": tables, "reading": reading, "studies": studies}[part_name]()

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from numpy.dtypes import StringDType
 
-from spectro_core.arrays import FloatArray
+from spectro_core.arrays import FloatArray, TextArray
 from spectro_core.cohort import Cohort
 from spectro_core.errors import DataError
 from spectro_core.files import replacing
@@ -23,6 +24,7 @@ from spectro_study.sheets import (
 
 TEXT_COLUMNS = ("patient", "site", "label")
 MIN_WAVELENGTHS = 3
+_MAX_TEXT = 2_000
 _WAVELENGTH = re.compile(
     r"[xX]?(\d+(?:[.,]\d*)?(?:e[-+]?\d\d?)?)[\s_]*[(\[]?(?:nm)?[)\]]?", re.IGNORECASE
 )
@@ -49,11 +51,10 @@ def read_table(path: Path | str) -> Cohort:
     wavelengths_nm, columns = (list(each) for each in zip(*sorted(found), strict=True))
     _require_clear_header(sheet, wavelengths_nm, columns, path)
     texts, values = _plain_rows(sheet, columns) or _any_rows(sheet, columns, path)
-    if not texts:
+    if not len(texts):
         raise DataError(f"{path} has a header but no spectra.")
     patients, sites, labels = (
-        np.array([from_cell(row[positions[name]]) if name in positions else "" for row in texts])
-        for name in TEXT_COLUMNS
+        _text_column(texts, positions.get(name), path) for name in TEXT_COLUMNS
     )
     table = Cohort(np.array(wavelengths_nm), values, patients, sites, labels)
     is_summary = not labels[-1] and patients[-1].casefold().rstrip(":") in _SUMMARY_ROWS
@@ -71,28 +72,37 @@ def _require_clear_header(
             raise DataError(f"The heading '{heading}' in {path} is not a wavelength in nm.")
 
 
-def _plain_rows(sheet: Sheet, columns: list[int]) -> tuple[list[list[str]], FloatArray] | None:
+def _plain_rows(sheet: Sheet, columns: list[int]) -> tuple[TextArray, FloatArray] | None:
     """Read the usual layout, text and then clean numbers, at the speed of NumPy's parser."""
-    first, separator = min(columns), sheet.separator
-    if first + len(columns) != len(sheet.header):
+    first = min(columns)
+    if first + len(columns) != len(sheet.header) or all(map(str.isspace, sheet.lines)):
         return None
-    rows = [line.split(separator, first) for line in sheet.lines if not line.isspace()]
-    if not rows or any(len(row) <= first or '"' in "".join(row[:first]) for row in rows):
-        return None
-    numbers = [row.pop() for row in rows]
+    layout = np.dtype([("texts", object, (first,)), ("values", float, (len(columns),))])
     try:
-        if not all(map(str.strip, numbers)):
-            return None
-        values = np.loadtxt(numbers, delimiter=separator, comments=None, ndmin=2)
+        rows = np.loadtxt(sheet.lines, layout, None, sheet.separator, ndmin=1, quotechar='"')
     except ValueError:
         return None
-    texts = [[cell.strip() for cell in row] for row in rows]
-    if values.shape[1] != len(columns) or sheet.header[:first] in texts:
+    texts = np.strings.strip(rows["texts"].astype(StringDType()))
+    if (np.strings.find(texts, '"') >= 0).any() or (texts == sheet.header[:first]).all(
+        axis=1
+    ).any():
         return None
-    return texts, values if columns == sorted(columns) else values[:, np.array(columns) - first]
+    return texts, rows["values"].take(np.array(columns) - first, axis=1)
 
 
-def _any_rows(sheet: Sheet, columns: list[int], path: Path) -> tuple[list[list[str]], FloatArray]:
+def _text_column(texts: TextArray, position: int | None, path: Path) -> TextArray:
+    if position is None:
+        return np.full(len(texts), "")
+    # Fixed-width arrays would spend the longest cell's length on every row.
+    if (width := int(np.strings.str_len(texts[:, position]).max())) > _MAX_TEXT:
+        raise DataError(f"{path} has a patient, site or label of over {_MAX_TEXT} characters.")
+    column = texts[:, position].astype(f"U{max(width, 1)}")
+    for row in np.flatnonzero(np.strings.startswith(column, "'")):
+        column[row] = from_cell(str(column[row]))
+    return column
+
+
+def _any_rows(sheet: Sheet, columns: list[int], path: Path) -> tuple[TextArray, FloatArray]:
     texts, values, width = [], [], max(i for i, cell in enumerate(sheet.header) if cell) + 1
     numeric = set(columns)
     commas = points = None
@@ -119,7 +129,7 @@ def _any_rows(sheet: Sheet, columns: list[int], path: Path) -> tuple[list[list[s
             f"In {path}, a comma could be a decimal mark or a thousands separator. "
             "Save the numbers with one decimal mark and no thousands separators."
         )
-    return texts, np.array(values)
+    return np.array(texts, dtype=StringDType()), np.array(values)
 
 
 def _number(cell: str, line: int, path: Path) -> float:

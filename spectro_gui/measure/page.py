@@ -39,7 +39,7 @@ class MeasurePage(QWidget):
         self._offer: Labels | None = None
         self._swept: SweepPoint | None = None
         self._toned_s = 0.0
-        self._shown_id = self.pedal_name = ""
+        self._shown_id = self._not_saved = self.pedal_name = ""
 
         self.picker, self.card = SitePicker(desk), VerdictCard(theme)
         self.live, self.site_plot = LiveTrace(theme), SitePlot(theme)
@@ -114,15 +114,11 @@ class MeasurePage(QWidget):
         desk, station = self._desk, self._desk.session.station
         sweeping, model = desk.session.sweep is not None, station and station.model
         self.card.show_message(self._message(station))
-        waiting = (
-            "CONTINUE"
-            if desk.session.question
-            else "SAVE AGAIN"
-            if station and station.unsaved
-            else ""
+        action = "SAVE AGAIN" if station and station.unsaved and not desk.busy else "MEASURE"
+        self.measure.setText(
+            f"{'CONTINUE' if desk.session.question else action}  {self.pedal_name}"
         )
-        self.measure.setText(f"{waiting or 'MEASURE'}  {self.pedal_name}")
-        self.measure.setEnabled(bool(waiting) or not desk.busy)
+        self.measure.setEnabled(bool(desk.session.question) or not desk.busy)
         self.sweep.setChecked(sweeping)
         self.sweep_strip.setVisible(sweeping)
         self.sweep.setEnabled(
@@ -150,6 +146,9 @@ class MeasurePage(QWidget):
             return Message(
                 headline, self._swept.reason or "Press to record the site.", above="Guidance only"
             )
+        if station and station.unsaved:
+            # Whatever else is chosen, the next press saves that site and shows its verdict.
+            return problem("NOT SAVED", f"{self._not_saved} The site is held: press to try again.")
         if self._result:
             return self._result
         if station is None or session.fault:
@@ -205,16 +204,15 @@ class MeasurePage(QWidget):
     def _failed(self, error: Exception) -> None:
         station = self._desk.session.station
         if station and station.unsaved:
-            self._refuse(
-                problem("NOT SAVED", f"{error_words(error)} The site is held: press to try again.")
-            )
+            self._not_saved = error_words(error)
+            self._refuse(None)
         elif isinstance(error, StoppedError):
             self._result = Message("Stopped", "Nothing was measured.")
         else:
             self._refuse(problem("NOT MEASURED", error_words(error)))
         self.refresh()
 
-    def _refuse(self, message: Message) -> None:
+    def _refuse(self, message: Message | None) -> None:
         self._clear()
         self._result = message
         self._desk.speaker.play("error")

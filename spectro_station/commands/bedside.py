@@ -124,6 +124,8 @@ def measure(
             station.probe.rest_on(tissue or "normal")
             station.probe.scene.fault = Fault(fault) if fault else None
         station.usable_correction()
+        if station.model and station.model.model.provenance.validation is None:
+            aside("This model is unvalidated: nothing is known of its accuracy.")
         if station.model_problem:
             aside(station.model_problem)
         if station.model and station.model.model.provenance.simulated and not as_json:

@@ -8,9 +8,11 @@ from spectro_station.preferences import Preferences
 
 
 @pytest.fixture
-def start(qtbot, folder, clock):
+def start(qtbot, folder, clock, monkeypatch):
     """Open the window as the command does, and return the person at it."""
     windows = []
+    # The window's simulator is otherwise seeded afresh each time.
+    monkeypatch.setattr("spectro_station.rigs.secrets.randbits", lambda bits: 1)
 
     def open_window(rig="sim-reflectance", *, study=folder, clock=clock):
         windows.append(window := MainWindow(Preferences.load(), clock))

@@ -181,6 +181,7 @@ def test_a_site_that_is_not_saved_never_says_so_and_is_not_lost(start):
 
     room(1)
     operator.measure()
+    operator.press("Left")
     assert (operator.card.headline, operator.card.below, operator.page.sites.items) == (
         "NOT SAVED",
         "",
@@ -212,7 +213,6 @@ def test_each_answer_has_its_own_words_shape_and_sound(start, clock):
 def test_a_sweep_finds_the_lesion_passes_the_checks_and_saves_only_on_a_press(start):
     operator = start()
     operator.get_ready()
-    operator.scene.seed = 1
     operator.choose(operator.bench.simulator.touches, "sliding_across_a_carcinoma")
     slide, points = operator.scene.target, operator.desk.session.sweep_points
     operator.press("F7")
