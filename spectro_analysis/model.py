@@ -43,7 +43,7 @@ class Model(ReadOnlyArrays):
         With two classes, the log-odds from which a site is positive, and how close to that
         a verdict is withheld.
     outliers
-        Kan's limits on the features of the chosen windows.
+        Kan's limits on the features of the chosen windows. An outlier is past all of them.
     class_means, class_spreads
         The mean training spectrum of each class, and its standard deviation.
     """
@@ -134,7 +134,8 @@ class Model(ReadOnlyArrays):
             choices = probabilities.argmax(axis=1)
             unsure, doubt = probabilities.max(axis=1) <= 0.5, NO_LEADER
         odd_shape = self.novelty.odd_shape(self.wavelengths_nm, spectra) | ~np.isfinite(scores)
-        odd_features = np.any([each.excludes(features) for each in self.outliers], axis=0)
+        excluded = [each.excludes(features) for each in self.outliers]
+        odd_features = np.all(excluded, axis=0) if excluded else False
         doubts = [
             ODD_SHAPE if shape else ODD_BRIGHTNESS if brightness else doubt if close else ""
             for shape, brightness, close in zip(

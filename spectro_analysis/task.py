@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from typing import Self
 
 import numpy as np
@@ -128,13 +127,14 @@ def _class_of_label(classes: Sequence[Class]) -> dict[str, int]:
 def _require_labels(classes: Sequence[Class], keys: list[str], *, every_label: bool) -> None:
     """Refuse a label that no row has if that may be a typo, by which a diagnosis would drop out."""
     found, standard = set(keys) - {""}, {*ORAL_GRADES, LOOKED_NORMAL}
+    wanted = {label for each in classes for label in each.labels}
     present = f"The labels present are: {', '.join(sorted(found)[:30]) or 'none'}."
     for each in classes:
         missing = [label for label in each.labels if label not in found]
         if len(missing) == len(each.labels):
             raise DataError(f"The class '{each.name}' has no spectra. {present}")
         for label in missing if every_label else ():
-            if label not in standard or get_close_matches(label, found - standard, cutoff=0.8):
+            if label not in standard or found - standard - wanted:
                 raise DataError(f"No spectrum has the label '{label}'. {present}")
 
 

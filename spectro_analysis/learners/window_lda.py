@@ -61,7 +61,11 @@ class WindowLda:
             else "the whole spectrum as one window",
             (Curve("AUC by wavelength", "Wavelength (nm)", "AUC", {"inner folds": line}),)
             * (steps.size > 1),
-            (outlier_limit(lesson.features, columns),),
+            # A florid lesion lies far from the pooled rows, and must not be withheld for that.
+            tuple(
+                outlier_limit(lesson.features[rows], columns)
+                for rows in (slice(None), lesson.positive)
+            ),
         )
 
 

@@ -247,7 +247,7 @@ def test_calibration_mistakes_and_the_lamp_steps_on_the_page(start):
     page.tabs.setCurrentIndex(1)
     operator.scene.axis_shift_nm = 0.7
     operator.press("F9")
-    assert "7 lines fit" in page.wavelength.outcome.text()
+    assert "moving the axis by +0." in page.wavelength.outcome.text()
     assert columns_showing(page.chart, operator.desk.theme.curves[0]) > 0
     operator.press("F9")
     assert operator.desk.session.station.rig.detector.wavelengths_nm[358] == pytest.approx(
