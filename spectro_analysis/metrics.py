@@ -139,11 +139,13 @@ def _figures(outcome: Outcome, rows: BoolArray, auc: Statistic) -> dict[str, Any
     figures: dict[str, Any] = {}
     for name, row in zip(["auc", *shares], values, strict=True):
         value, interval = estimate(row)
-        if name in shares and value in (0.0, 1.0):
-            # Resampling cannot vary a perfect record. This is the exact limit on its patients.
-            count = np.unique(patients[shares[name][1]]).size
+        if value is not None and round(value, 12) in (0.0, 1.0):
+            # Resampling cannot vary a perfect record. This is the exact limit on its patients;
+            # an AUC has as many separate pairs as its smaller side has patients.
+            sides = [shares[name][1]] if name in shares else [rows & ill, rows & ~ill]
+            count = min(np.unique(patients[side]).size for side in sides)
             limit = float(beta.ppf(0.025, count, 1))
-            interval = [limit, 1.0] if value else [0.0, 1 - limit]
+            interval = [limit, 1.0] if round(value) else [0.0, 1 - limit]
         figures[name], figures[f"{name}_ci"] = value, interval
     return figures | {"n_spectra": int(rows.sum()), "n_patients": np.unique(patients[rows]).size}
 

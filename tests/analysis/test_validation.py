@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import brier_score_loss, precision_score, recall_score, roc_auc_score
 
 from spectro_analysis.comparison import compare, every_method
@@ -79,6 +80,18 @@ def test_repeating_a_patients_sites_does_not_narrow_the_interval(cohort):
         predictions=type(p)(p.scores[rows], p.probabilities[rows], p.choices[rows], p.doubts * 4),
     )
     assert summarise(repeated)["auc_ci"] == pytest.approx(summarise(outcome)["auc_ci"])
+
+
+def test_a_perfect_record_still_has_an_interval(cohort):
+    outcome = Trainer(task_of(cohort), KAN).validate()
+    truth, patients = outcome.task.truth, outcome.task.patients
+    perfect = replace(
+        outcome.predictions, scores=truth * 1.0, choices=truth, doubts=[""] * truth.size
+    )
+    figures = summarise(replace(outcome, predictions=perfect))
+    well, ill = (len(set(patients[truth == k])) for k in (0, 1))
+    for name, count in {"sensitivity": ill, "specificity": well, "auc": min(well, ill)}.items():
+        assert figures[f"{name}_ci"] == pytest.approx(binomtest(count, count).proportion_ci())
 
 
 def test_the_validated_figures_hold_on_new_patients():
