@@ -45,7 +45,7 @@ def photograph(operator):
 
     operator.until(lambda: operator.desk.session.station)
     operator.settle()
-    operator.scene.seed = 1
+    operator.scene.seed = 7
     operator.press("F2", "F9")
     operator.until(lambda: operator.desk.session.preview.frame.tissue.max() > 30_000)
     operator.bench.calibrate.follow()
