@@ -8,7 +8,7 @@ from spectro_analysis.feature_set import FeatureSet
 from spectro_analysis.novelty import Ellipsoid, Novelty
 from spectro_analysis.provenance import Class, Provenance
 from spectro_analysis.rules import Discriminant
-from spectro_core.arrays import FloatArray, IntArray, ReadOnlyArrays
+from spectro_core.arrays import FloatArray, IntArray, ReadOnlyArrays, true_runs
 from spectro_core.errors import DataError, ModelError
 from spectro_core.spectrum import Modality, Spectrum, resample
 from spectro_core.verdict import Status, Verdict
@@ -20,7 +20,7 @@ NO_LEADER = "No class is more likely than the others together."
 INCOMPLETE = "The spectrum has missing values."
 NO_CONTROL = "This model needs the patient's own normal site. Measure that first."
 _BATCH = 2_000
-_MAX_DECIDING_BANDS = 3
+MAX_DECIDING_BANDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,10 +176,9 @@ class Model(ReadOnlyArrays):
         evidence = changes.cumsum()[:-1] * (-1 if two_classes and choice == 0 else 1)
         if evidence.max() <= 1e-9 * np.abs(evidence).max():
             evidence = np.abs(evidence)  # Nothing speaks for it: name what was weighed.
-        strong = evidence >= evidence.max() / 2
-        runs = np.flatnonzero(np.diff(strong, prepend=False, append=False)).reshape(-1, 2).tolist()
+        runs = true_runs(evidence >= evidence.max() / 2)
         runs.sort(key=lambda run: -evidence[run[0] : run[1]].sum())
         return tuple(
             (round(float(nm[start]), 1), round(float(nm[end - 1]), 1))
-            for start, end in runs[:_MAX_DECIDING_BANDS]
+            for start, end in runs[:MAX_DECIDING_BANDS]
         )

@@ -22,3 +22,8 @@ class ReadOnlyArrays:
                 view = value.view()
                 view.flags.writeable = False
                 object.__setattr__(self, name, view)
+
+
+def true_runs(mask: BoolArray) -> list[list[int]]:
+    """Return the start of each run of True, and the index just past its end."""
+    return list(np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist())

@@ -51,3 +51,7 @@ class DataError(SpectroError, ValueError):
 
 class StudyError(SpectroError):
     """A study cannot be opened, read or written."""
+
+
+def file_error_words(error: OSError) -> str:
+    return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from spectro_core.errors import SpectroError
+from spectro_core.errors import SpectroError, file_error_words
 from spectro_station.log import log_error
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ def error_words(error: BaseException) -> str:
     if isinstance(error, SpectroError):
         return str(error)
     if isinstance(error, OSError):
-        return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
+        return file_error_words(error)
     log_error(error)
     return f"Something unexpected went wrong ({type(error).__name__}). The log has the details."
 

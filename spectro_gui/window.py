@@ -14,7 +14,7 @@ from spectro_gui.dialogs import Dialog, choose_path, tell
 from spectro_gui.jobs import error_words
 from spectro_gui.pedal import PedalDialog
 from spectro_gui.sounds import Speaker
-from spectro_gui.theme import DARK, LIGHT, apply_theme
+from spectro_gui.theme import DARK, LIGHT, Theme, apply_theme
 from spectro_gui.widgets import STRETCH, button, column, label, panel, row, shortcut
 from spectro_gui.workbench import Workbench
 from spectro_station import startup
@@ -60,7 +60,7 @@ class MainWindow(QMainWindow):
         session = Session(
             study, rig, model, self._clock, self_calibrating=folder == practice_folder()
         )
-        desk = Desk(study, session, DARK if self.preferences.dark else LIGHT, self.speaker)
+        desk = Desk(study, session, self._theme, self.speaker)
         self.preferences.study, self.preferences.rig = (
             str(folder.absolute()),
             startup.lasting_name(rig),
@@ -203,13 +203,17 @@ class MainWindow(QMainWindow):
         if self.bench:
             desk = self.bench.desk
             self.bench.shut_down()
-            desk.restart(DARK if self.preferences.dark else LIGHT)
+            desk.restart(self._theme)
             self._show_bench(desk)
+
+    @property
+    def _theme(self) -> Theme:
+        return DARK if self.preferences.dark else LIGHT
 
     def _apply_theme(self) -> None:
         app = QApplication.instance()
         assert isinstance(app, QApplication)
-        apply_theme(app, DARK if self.preferences.dark else LIGHT)
+        apply_theme(app, self._theme)
 
 
 def _give_menu(control: QPushButton, actions: Actions) -> None:

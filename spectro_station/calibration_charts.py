@@ -8,8 +8,7 @@ import numpy as np
 from spectro_calibration.standards import against_baseline
 from spectro_calibration.wavelength import WavelengthFit
 from spectro_core.calibration import Recipe, StandardReading
-from spectro_core.charts import Chart, Series
-from spectro_station.site_charts import WAVELENGTH
+from spectro_core.charts import WAVELENGTH, Chart, Series
 
 
 def standards_trend(readings: Sequence[StandardReading], recipe: Recipe) -> Chart:

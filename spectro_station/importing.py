@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from spectro_core.arrays import true_runs
 from spectro_core.cohort import is_simulated_id
 from spectro_core.errors import DataError
 from spectro_core.labels import LOOKED_NORMAL, UNSPECIFIED_PLACE, Impression, Labels, Side, name_key
@@ -164,8 +165,8 @@ def _measurement(
         require_active(study, patient)
     values = stated_values(stored, modality, own.reference)
     # Where the lamp has no light, at the ends of the axis, there is no reflectance.
-    runs = np.flatnonzero(np.diff(np.isfinite(values), prepend=False, append=False)).reshape(-1, 2)
-    first, last = max(runs.tolist(), key=lambda run: run[1] - run[0], default=(0, 0))
+    runs = true_runs(np.isfinite(values))
+    first, last = max(runs, key=lambda run: run[1] - run[0], default=(0, 0))
     if last - first < max(3, values.size // 4):
         raise DataError("Most of its values are missing.")
     content = io.BytesIO()

@@ -83,5 +83,4 @@ def identify_serial_device(driver_name: str, port: str, baud: int) -> str:
     if not issubclass(driver, SerialOptions):
         raise RigError(f"'{driver_name}' is not a serial instrument. Use check-rig for it.")
     with closing(SerialLink(driver.dialect, lambda: port, baud)) as link:
-        link.connect()
-        return acton.describe(link) if driver is acton.ActonOptions else link.identity
+        return acton.describe(link) if driver is acton.ActonOptions else link.identify()

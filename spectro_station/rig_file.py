@@ -17,6 +17,7 @@ from spectro_drivers.options import (
     SpectrographDriver,
     find_driver,
 )
+from spectro_station.plan import Acquisition
 from spectro_study.sheets import decode, read_bytes
 
 T = TypeVar("T", bound=Options)
@@ -39,9 +40,9 @@ class AcquisitionTable(Options):
     gate_ns: Positive | None = None
     gain: float = 1.0
     gate_delay_ns: float = Field(0.0, ge=0)
-    site_frames: Frames = 5
-    dark_frames: Frames = 3
-    calibration_frames: Frames = 20
+    site_frames: Frames = Acquisition.site_frames
+    dark_frames: Frames = Acquisition.dark_frames
+    calibration_frames: Frames = Acquisition.calibration_frames
     min_exposure_ms: Positive | None = None
     max_exposure_ms: Positive | None = None
     max_frames: Frames | None = None

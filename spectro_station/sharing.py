@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from spectro_analysis.provenance import RESEARCH_NOTICE
 from spectro_analysis.report.svg import chart_uri
 from spectro_core.errors import DataError
-from spectro_core.files import replacing
 from spectro_core.mouth import regions
 from spectro_station.site_charts import overlay_charts
 from spectro_study.cohorts import table_id
@@ -21,13 +20,7 @@ def write_jcamp(study: Study, site: Site, path: Path) -> None:
     if (spectrum := spectrum_of(study, site.id)) is None:
         raise DataError("That site was a retake, and has no spectrum.")
     title = f"{table_id(site.patient.code, study.simulated)} site {site.number} {site.modality}"
-    _write(study, path, to_jcamp(spectrum, title))
-
-
-def _write(study: Study, path: Path, text: str) -> None:
-    with replacing(path) as file:
-        file.write(text.encode())
-    study.note("exported", to=str(path.resolve()))
+    study.export_file(path, to_jcamp(spectrum, title).encode())
 
 
 def write_visit_page(
@@ -57,4 +50,4 @@ def write_visit_page(
         chart_uri=chart_uri,
         free_text=free_text,
     )
-    _write(study, path, page)
+    study.export_file(path, page.encode())

@@ -8,14 +8,13 @@ import numpy as np
 from spectro_analysis.model import Model
 from spectro_analysis.normalisation import kan_normalisation, normalise
 from spectro_analysis.windows import Windowing
-from spectro_core.charts import Chart, Series
+from spectro_core.charts import WAVELENGTH, Chart, Series
 from spectro_core.labels import UNSPECIFIED_PLACE, Impression
 from spectro_core.spectrum import Modality, Spectrum, is_same_axis
 from spectro_core.verdict import Status
 from spectro_study.sites import Site, spectrum_of
 from spectro_study.study import Study
 
-WAVELENGTH = "Wavelength (nm)"
 _MAX_OVERLAID = 24
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from spectro_core.cohort import SIMULATED_PREFIX
 from spectro_core.errors import DataError
 from spectro_core.labels import PLACES
 from spectro_study.sheets import read_records, require_no_problems
@@ -70,8 +71,8 @@ def preview(study: Study, rows: Iterable[tuple[int, str, str, str]]) -> list[Res
         try:
             if specimen is None:
                 raise DataError(f"No site has the specimen id '{name}'.")
-            if patient and patient.upper().removeprefix("SIM-") != (
-                specimen.patient.upper().removeprefix("SIM-")
+            if patient and patient.upper().removeprefix(SIMULATED_PREFIX) != (
+                specimen.patient.upper().removeprefix(SIMULATED_PREFIX)
             ):
                 raise DataError(f"{name} belongs to patient {specimen.patient}, not {patient}.")
             diagnosis = known[text] = known[text] if text in known else study.known_diagnosis(text)

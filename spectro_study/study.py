@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from spectro_core.clock import Clock
 from spectro_core.errors import DataError, StudyError
+from spectro_core.files import replacing
 from spectro_core.labels import ORAL_GRADES, PLACES, name_key
 from spectro_study.audit import Trail
 from spectro_study.database import FILE_NAME, Database
@@ -75,6 +76,12 @@ class Study:
         """Record an act that changes no data, such as an export. A read-only copy cannot."""
         if self.database.writable:
             self.trail.write(action, {}, details=details)
+
+    def export_file(self, path: Path, content: bytes) -> None:
+        """Write a file that leaves the study, and note it, so that a withdrawal can list it."""
+        with replacing(path) as file:
+            file.write(content)
+        self.note("exported", to=str(path.resolve()))
 
     def setting(self, name: str) -> Any:
         text = self.database.value("SELECT value FROM settings WHERE id = ?", name)

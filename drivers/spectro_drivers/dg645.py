@@ -47,8 +47,7 @@ class Dg645:
         self._timed_on = self._enabled_on = 0
 
     def identify(self) -> str:
-        self._link.connect()
-        return self._link.identity
+        return self._link.identify()
 
     def turn_on(self) -> None:
         link = self._link

@@ -45,8 +45,7 @@ class Ophir:
         return Channel(self.identify(), self._full_scale_uj)
 
     def identify(self) -> str:
-        self._link.connect()
-        return " ".join(self._link.identity.split())
+        return " ".join(self._link.identify().split())
 
     def expose(self, *, on_pulse: bool) -> None:
         self._on_pulse = on_pulse

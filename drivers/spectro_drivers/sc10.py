@@ -29,8 +29,7 @@ class Sc10:
         self._manual_on = 0
 
     def identify(self) -> str:
-        self._link.connect()
-        return self._link.identity
+        return self._link.identify()
 
     def turn_on(self) -> None:
         self._switch(opened=True)

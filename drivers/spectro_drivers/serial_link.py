@@ -86,7 +86,7 @@ class SerialLink:
         self._port: serial.Serial | None = None
         self._buffer = ""
         self.where = dialect.name
-        self.identity = ""
+        self._identity = ""
         self.generation = 0
 
     @property
@@ -109,6 +109,10 @@ class SerialLink:
                 self._greet(self._port)
                 self.generation += 1
         return self._port
+
+    def identify(self) -> str:
+        self.connect()
+        return self._identity
 
     def send(self, command: str) -> None:
         """Send a command that gets no reply."""
@@ -154,7 +158,7 @@ class SerialLink:
                 heard = self._reply(port, deadline, dialect.identity_query)
                 text = heard.strip().removeprefix(dialect.identity_query).strip()
                 if match := re.search(dialect.identity_reply, text, re.IGNORECASE):
-                    self.identity = match[0].strip()
+                    self._identity = match[0].strip()
                     self._drain(port)
                     return
         if heard := heard or self._buffer:

@@ -13,6 +13,7 @@ from spectro_analysis.novelty import Ellipsoid, fit_ellipsoid
 from spectro_analysis.rules import LinearRule, Scaling, Term
 from spectro_analysis.windows import Windowing
 from spectro_core.arrays import BoolArray, FloatArray, IntArray
+from spectro_core.charts import WAVELENGTH
 
 RIDGE = 1e-4
 """Added to each feature's variance, as a share of it: the eight are nearly collinear."""
@@ -59,7 +60,7 @@ class WindowLda:
             f"the {self.windowing.kind} window at {centres_nm[best]:.1f} nm"
             if self.windowing.kind != "none"
             else "the whole spectrum as one window",
-            (Curve("AUC by wavelength", "Wavelength (nm)", "AUC", {"inner folds": line}),)
+            (Curve("AUC by wavelength", WAVELENGTH, "AUC", {"inner folds": line}),)
             * (steps.size > 1),
             # A florid lesion lies far from the pooled rows, and must not be withheld for that.
             tuple(

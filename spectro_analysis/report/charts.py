@@ -8,9 +8,7 @@ from spectro_analysis.kan_analysis import KanAnalysis
 from spectro_analysis.learners.base import Curve
 from spectro_analysis.normalisation import kan_normalisation, normalise
 from spectro_analysis.task import Task
-from spectro_core.charts import Chart, Series
-
-WAVELENGTH = "Wavelength (nm)"
+from spectro_core.charts import WAVELENGTH, Chart, Series
 
 
 def class_spectra(task: Task) -> Chart:

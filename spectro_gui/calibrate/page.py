@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSpinBox, QTabWidget, QWidget
 from spectro_calibration.lamp_lines import Lamp
 from spectro_calibration.wavelength import WavelengthFit
 from spectro_core.arrays import FloatArray
-from spectro_core.charts import Chart, Series
+from spectro_core.charts import WAVELENGTH, Chart, Series
 from spectro_core.errors import CalibrationError, StandardChangedError
 from spectro_core.spectrum import Modality
 from spectro_drivers.sim.targets import STANDARD_LAMP_K, Target
@@ -23,7 +23,6 @@ from spectro_gui.widgets import button, column, combo, row
 from spectro_station import calibration_charts
 from spectro_station.instrument_corrections import measure_lamp_lines, measure_response
 from spectro_station.session import Command
-from spectro_station.site_charts import WAVELENGTH
 from spectro_station.station import Station
 from spectro_study.calibrations import standard_readings
 from spectro_study.study import required_reason

@@ -7,15 +7,16 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
+from spectro_analysis.model import MAX_DECIDING_BANDS
 from spectro_core.arrays import FloatArray
+from spectro_core.charts import WAVELENGTH
 from spectro_core.spectrum import Spectrum
 from spectro_gui.plots import Plot, faded
 from spectro_gui.theme import Theme
 from spectro_gui.widgets import column
-from spectro_station.site_charts import WAVELENGTH, Explanation, value_name
+from spectro_station.site_charts import Explanation, value_name
 
 _BAND_POINTS = 120
-_MAX_DECIDING = 3
 
 
 class SitePlot(QWidget):
@@ -29,7 +30,7 @@ class SitePlot(QWidget):
         plot.plotItem.getAxis("left").setWidth(62)
         self._deciding = [
             pg.LinearRegionItem(movable=False, brush=faded(theme.text, 30), pen=pg.mkPen(None))
-            for _ in range(_MAX_DECIDING)
+            for _ in range(MAX_DECIDING_BANDS)
         ]
         self._band_colours = [theme.curves[i] for i in (0, 1, 3, 5)]
         self._bands = [

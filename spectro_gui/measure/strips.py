@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
+from spectro_core.arrays import true_runs
 from spectro_gui.theme import DANGER, Theme
 from spectro_station.session import SWEEP_POINTS
 from spectro_station.sweep import SweepPoint
@@ -67,7 +68,6 @@ class SweepStrip(QWidget):
         theme, top, height = self._theme, 30, self.height() - 38
         x = self.width() * (1 - np.arange(self._shares.size)[::-1] / (SWEEP_POINTS - 1))
         y = top + height * (1 - self._shares)
-        runs = np.flatnonzero(np.diff(np.isfinite(y), prepend=False, append=False)).reshape(-1, 2)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.panel))
             painter.setPen(QColor(theme.warning))
@@ -81,7 +81,7 @@ class SweepStrip(QWidget):
                 painter.setPen(QColor(theme.muted))
                 painter.drawText(8, level + (16 if share else -4), f"{share:.0%}")
             painter.setPen(QPen(QColor(theme.curves[1]), 0))
-            for first, last in runs:
+            for first, last in true_runs(np.isfinite(y)):
                 line = QPolygonF(list(map(QPointF, x[first:last].tolist(), y[first:last].tolist())))
                 for offset in (-1, 0, 1):  # Three hairlines draw far faster than one thick line.
                     painter.drawPolyline(line.translated(0, offset))

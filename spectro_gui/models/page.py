@@ -9,7 +9,6 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from spectro_analysis import wording
-from spectro_core.files import replacing
 from spectro_gui.desk import Desk
 from spectro_gui.dialogs import ask_reason, choose_path
 from spectro_gui.jobs import error_words
@@ -191,9 +190,7 @@ class ModelsPage(QWidget):
             return
 
         def write(path: Path) -> None:
-            with replacing(path) as file:
-                file.write(model_content(study, model.id))
-            study.note("exported", to=str(path.resolve()))
+            study.export_file(path, model_content(study, model.id))
 
         def chosen(path: Path) -> None:
             self._desk.in_background(lambda: write(path), lambda _: None)

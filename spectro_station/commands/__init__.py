@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from spectro_core.errors import SpectroError
+from spectro_core.errors import SpectroError, file_error_words
 from spectro_station.commands import analysis, bedside, files, instruments, studies
 
 
@@ -33,7 +33,7 @@ def run(arguments: list[str] | None = None) -> None:
     except SpectroError as error:
         sys.exit(str(error))
     except OSError as error:
-        sys.exit(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
+        sys.exit(file_error_words(error))
     except MemoryError:
         sys.exit("There is not enough memory for this input.")
 

@@ -13,7 +13,6 @@ from spectro_study.instrument_files.spectrum import (
     PIXEL,
     UNKNOWN,
     FileSpectrum,
-    Quantity,
     named_quantity,
     named_unit,
     require_size,
@@ -71,5 +70,5 @@ def read_spc(content: bytes, path: Path) -> list[FileSpectrum]:
     for subfile in file.subfiles:
         axis, values = np.asarray(subfile.x, dtype=float), np.asarray(subfile.y, dtype=float)
         unit, quantity = named_unit(file.x_unit) or UNKNOWN, named_quantity(file.y_unit, values)
-        spectra.append(FileSpectrum(axis, unit, values, Quantity(quantity)))
+        spectra.append(FileSpectrum(axis, unit, values, quantity))
     return spectra
